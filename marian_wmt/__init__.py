@@ -1,0 +1,1 @@
+"""Build, decode and score translation systems on the Marian engine."""

@@ -1,0 +1,34 @@
+"""The `marian-wmt` command. Command modules import their work when called, so that `--help` is instant."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from marian_wmt.core.errors import UserError, describe
+
+app = typer.Typer(
+    help="Build, decode and score translation systems on the Marian engine.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _exit_cleanly_on_signals() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup stays nohup
+            signal.signal(number, lambda received, frame: sys.exit(128 + received))
+
+
+def main() -> None:
+    """Run a command, and end a user's mistake in one message."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin on the engine's cores
+    try:
+        app(prog_name="marian-wmt")
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {describe(error)}")

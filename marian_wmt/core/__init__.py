@@ -1,0 +1,1 @@
+"""Steps, plans and their store. Nothing here knows about translation."""

@@ -1,0 +1,1 @@
+"""Streaming text: read, clean, segment, mix and shard."""

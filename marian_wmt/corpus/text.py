@@ -1,0 +1,114 @@
+"""Read and write text line by line, plain or compressed (gz, xz, bz2, zst).
+
+Only LF ends a line. CRLF, a byte order mark and a missing last newline give the clean file's lines.
+"""
+
+import codecs
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from io import BufferedIOBase
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import IO, AnyStr, cast
+
+from xopen import xopen
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.core.files import replacing
+
+STDIN = Path("-")
+COMPRESSED = (".gz", ".xz", ".bz2", ".zst")
+MAX_LINE_BYTES = 16 << 20
+
+
+def label(path: Path) -> str:
+    """How messages name `path`."""
+    return "standard input" if path == STDIN else str(path)
+
+
+def read_blocks(path: Path) -> Iterator[bytes]:
+    """Yield the decompressed bytes of `path`, in blocks as they become available."""
+    with cast(BufferedIOBase, xopen(str(path), "rb", threads=0)) as file:
+        try:
+            while block := file.read1(1 << 18):
+                yield block
+        except Exception as error:  # each decompressor has its own kinds
+            raise UserError(
+                f"{label(path)} is cut short or damaged ({error}). Download or copy it again."
+            ) from error
+
+
+def read_raw_lines(path: Path) -> Iterator[bytes]:
+    """Yield the lines of `path` undecoded and without their ends."""
+    return chain.from_iterable(_line_blocks(path))
+
+
+def _line_blocks(path: Path) -> Iterator[list[bytes]]:
+    rest, count = b"", 0
+    for block in read_blocks(path):
+        whole, newline, rest = (rest + block).rpartition(b"\n")
+        if newline:
+            lines = _split(whole)
+            count += len(lines)
+            yield lines
+        if len(rest) > MAX_LINE_BYTES:
+            raise UserError(
+                f"{label(path)}, line {count + 1}: longer than {MAX_LINE_BYTES >> 20} MB. "
+                "Give one segment per line, with LF or CRLF line ends."
+            )
+    if rest.removeprefix(codecs.BOM_UTF8):
+        yield _split(rest)
+
+
+def _split(block: bytes) -> list[bytes]:
+    lines = block.split(b"\n")
+    if b"\r" in block or codecs.BOM_UTF8 in block:  # `cat` leaves marks in the middle of a file too
+        return [line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r") for line in lines]
+    return lines
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Yield the lines of a UTF-8 file without their ends."""
+    for number, line in enumerate(read_raw_lines(path), 1):
+        try:
+            yield line.decode()
+        except UnicodeDecodeError:
+            raise UserError(
+                f"{label(path)}, line {number}: not UTF-8. Save the file as UTF-8, or convert it with iconv."
+            ) from None
+
+
+def aligned(sides: Sequence[Iterable[AnyStr]], names: Sequence[str]) -> Iterator[tuple[AnyStr, ...]]:
+    """Zip the lines of several files, refusing unequal lengths.
+
+    Blank lines past the end of the shortest file are an editor's leftovers and are ignored.
+    """
+    rows = zip_longest(*sides)
+    for shared, row in enumerate(rows):
+        if None not in row:
+            yield row
+            continue
+        counts, has_text = [shared] * len(names), False
+        for surplus in chain([row], rows):
+            counts = [count + (line is not None) for count, line in zip(counts, surplus, strict=True)]
+            has_text = has_text or any(line.strip() for line in surplus if line)
+        if has_text:
+            sizes = ", ".join(f"{name} has {count:,}" for name, count in zip(names, counts, strict=True))
+            raise UserError(f"Unequal numbers of lines: {sizes}. Line N must be the same segment in each.")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """Open `path` for writing, compressed by its extension. It appears only if the block succeeds."""
+    with replacing(path) as partial, xopen(partial, "wb", threads=0) as file:
+        yield file
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> int:
+    """Write `lines` to `path`, and return how many there were."""
+    count = 0
+    with writing(path) as file:
+        for line in lines:
+            file.write(f"{line}\n".encode())
+            count += 1
+    return count

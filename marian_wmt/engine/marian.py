@@ -1,0 +1,152 @@
+"""Start Marian as a subprocess, stop it cleanly, and turn its failures into one message."""
+
+import importlib.util
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.core.hardware import Hardware
+from marian_wmt.engine.launcher import WHEEL
+
+BINARY_VARIABLE = "MARIAN_WMT_MARIAN"
+
+Options = dict[str, Any]
+"""Marian's options under Marian's names."""
+
+
+class EngineError(UserError):
+    """Marian failed, or claimed success with a wrong result."""
+
+
+@dataclass(frozen=True)
+class Marian:
+    """The wheel's Marian or a native binary."""
+
+    program: str = WHEEL
+
+    @classmethod
+    def locate(cls, binary: Path | None = None) -> "Marian":
+        """Take `binary` (a file or a build folder), else $MARIAN_WMT_MARIAN, else the wheel."""
+        if named := binary or os.environ.get(BINARY_VARIABLE):
+            path = Path(named) / "marian" if Path(named).is_dir() else Path(named)
+            if not (path.is_file() and os.access(path, os.X_OK)):
+                raise UserError(f"{path}: no such program. Name the `marian` binary or its build folder.")
+            return cls(str(path.absolute()))
+        if importlib.util.find_spec("_pymarian") is None:
+            raise UserError(
+                "Marian is not installed: its wheel exists only for x86-64 Linux. "
+                f"Build Marian and name the binary with --marian or {BINARY_VARIABLE}."
+            )
+        return cls()
+
+    def command(self, *arguments: str) -> list[str]:
+        """The command line that runs Marian with `arguments`."""
+        launcher = [sys.executable, "-P", "-m", "marian_wmt.engine.launcher"]
+        return [*launcher, str(os.getpid()), self.program, *arguments]
+
+    def ask(self, *arguments: str) -> str:
+        """Return all that a quick call such as `train --version` prints."""
+        answer = subprocess.run(self.command(*arguments), capture_output=True, text=True, check=False)
+        if answer.returncode:
+            log = _Log(lambda line: None)
+            log.note(answer.stderr.splitlines())
+            raise log.failure(arguments[0], answer.returncode)
+        return (answer.stdout + answer.stderr).strip()
+
+    @contextmanager
+    def start(
+        self,
+        tool: str,
+        options: Mapping[str, Any],
+        config: Path,
+        hardware: Hardware,
+        on_log: Callable[[str], None] = lambda line: None,
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """Write `options` to `config` and run `tool` in that file's folder, with pipes for stdin and stdout.
+
+        Leaving the block waits for Marian and raises if it failed. An exception, in the block or from
+        `on_log`, first stops Marian with SIGTERM, on which a training saves a checkpoint.
+        """
+        rows = (f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in options.items())
+        config.write_text("".join(rows), encoding="utf-8")  # JSON values are YAML that never needs a guess
+        process = subprocess.Popen(
+            self.command(tool, "--config", config.name),
+            cwd=config.parent,
+            env={**os.environ, "CUDA_VISIBLE_DEVICES": ",".join(gpu.id for gpu in hardware.gpus)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            close_fds=False,  # Marian inherits the lock on its step's folder
+            start_new_session=True,  # Marian would ignore the terminal's Ctrl-C anyway
+        )
+        log = _Log(on_log)
+        reader = threading.Thread(target=log.follow, args=(process,), daemon=True)
+        reader.start()
+        try:
+            yield process
+            process.wait()
+        finally:
+            process.terminate()
+            process.wait()
+            reader.join()
+            for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+                with suppress(BrokenPipeError):
+                    pipe.close()
+        if log.raised:
+            raise log.raised
+        if process.returncode:
+            raise log.failure(tool, process.returncode)
+
+
+def device_options(hardware: Hardware) -> Options:
+    """Select the GPUs of `hardware`, or else its cores. Left alone, Marian aborts without a GPU."""
+    if not hardware.gpus:
+        return {"cpu-threads": hardware.cores}
+    half_precision = all(gpu.capability >= 7 for gpu in hardware.gpus)  # older cards lack tensor cores
+    return {"devices": list(range(len(hardware.gpus))), **({"fp16": True} if half_precision else {})}
+
+
+class _Log:
+    """Marian's stderr: passed on line by line, and searched for the cause of a failure."""
+
+    def __init__(self, on_line: Callable[[str], None]) -> None:
+        self.on_line = on_line
+        self.raised: Exception | None = None
+        self.first_error = ""
+        self.last_line = ""
+
+    def follow(self, process: subprocess.Popen[bytes]) -> None:
+        for raw in process.stderr or ():
+            line = raw.decode(errors="replace").rstrip()
+            self.note([line])
+            try:
+                if not self.raised:
+                    self.on_line(line)
+            except Exception as error:
+                self.raised = error
+                process.terminate()
+
+    def note(self, lines: list[str]) -> None:
+        for line in filter(None, lines):
+            self.last_line = line
+            if not self.first_error and (error := re.match(r"(?:\[.*?\] )*Error: (.+)", line)):
+                self.first_error = error[1]  # later ones only say where Marian aborted
+
+    def failure(self, tool: str, code: int) -> EngineError:
+        if code == -signal.SIGKILL:
+            return EngineError(
+                f"Marian was killed during `{tool}`, perhaps for lack of memory. Run the same command again."
+            )
+        if code in (-signal.SIGTERM, 128 + signal.SIGTERM):
+            return EngineError(f"Marian was stopped during `{tool}`. Run the same command again.")
+        return EngineError(f"Marian's `{tool}` failed: {self.first_error or self.last_line or code}")

@@ -1,0 +1,1 @@
+"""Run a plan, and keep the run folder."""

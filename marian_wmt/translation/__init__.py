@@ -1,0 +1,1 @@
+"""Translate ordinary text with a model folder."""
