@@ -1,0 +1,95 @@
+"""WMT's XML, in use since 2021: dataset > doc > src, ref or hyp > p > seg."""
+
+import copy
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from lxml import etree
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.corpus.markup import Markup
+
+_NAMED_BY = {"ref": "translator", "hyp": "system"}  # a `translator` on the source names no reference
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class WmtXml(Markup):
+    """A test set with any of its source, references and systems."""
+
+    def __init__(self, data: bytes, label: str) -> None:
+        super().__init__(label)
+        self._root = self._parse(data)
+        self._source: list[str] = []
+        for document in self._root.iter("doc"):
+            self._read(document)
+        if not self._sides:
+            raise UserError(f"{label} holds no segments. Each <doc> needs <src>, <ref> or <hyp> with <seg>s.")
+
+    def _parse(self, data: bytes) -> Any:
+        parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
+        text = data.lstrip()
+        try:
+            root = etree.fromstring(text, parser)
+        except etree.XMLSyntaxError as error:
+            line = error.lineno + data.count(b"\n", 0, len(data) - len(text))
+            reason = error.msg.partition(", line ")[0]
+            raise UserError(
+                f"{self.label}, line {line}: not well-formed XML ({reason}). Mend it, or copy it again."
+            ) from None
+        if root.tag != "dataset":
+            raise UserError(
+                f"{self.label} is not WMT XML: its root is <{root.tag}>, not <dataset>. "
+                "Give WMT XML, SGM, or plain text with one segment per line."
+            )
+        for entity in root.iter(etree.Entity):
+            raise self._error(entity, f"entities such as {entity.text} are not expanded. Write the text out")
+        return root
+
+    def _error(self, element: Any, message: str) -> UserError:
+        return UserError(f"{self.label}, line {element.sourceline}: {message}.")
+
+    def _id(self, element: Any) -> str:
+        value: str | None = element.get("id")
+        if not value:
+            raise self._error(element, f"<{element.tag}> has no id. Add one")
+        return value
+
+    def _read(self, document: Any) -> None:
+        name = self._id(document)
+        self.origins[name] = document.get("origlang", "")
+        if "testsuite" in document.attrib:
+            self.suites.add(name)
+        for side in document.iterchildren("src", "ref", "hyp"):
+            role, language = side.tag, side.get("lang", "")
+            author = side.get(_NAMED_BY[role], "") if role in _NAMED_BY else ""
+            for segment in side.iter("seg"):
+                text = "".join(segment.itertext()) if len(segment) else segment.text or ""
+                line = self.add(role, author, language, name, self._id(segment), text)
+                if role == "src":
+                    self._source.append(line)
+
+    def source_lines(self) -> list[str]:
+        return self._source
+
+    def submission(self, translations: Sequence[str], system: str, language: str) -> bytes:
+        """Add a <hyp> to every document, in place of any that `system` already has there."""
+        root, lines = copy.deepcopy(self._root), iter(translations)
+        attributes = {"system": _NOT_XML.sub(" ", system), "lang": language}
+        for document in root.iter("doc"):
+            for earlier in document.findall("hyp"):
+                if attributes.items() <= dict(earlier.attrib).items():
+                    document.remove(earlier)
+            for source in document.findall("src"):
+                output = copy.deepcopy(source)
+                output.tag = "hyp"
+                output.attrib.clear()
+                output.attrib.update(attributes)
+                for segment in list(output.iter("seg")):
+                    del segment[:]
+                    segment.text = _NOT_XML.sub(" ", next(lines))
+                last = list(document.iterchildren("src", "ref", "hyp"))[-1]
+                output.tail, last.tail = last.tail, document.text
+                last.addnext(output)
+        data: bytes = etree.tostring(root, encoding="utf-8", xml_declaration=True)
+        return data + b"\n"
