@@ -1,5 +1,6 @@
-"""Read Marian's `.npz` weight files. NumPy is imported only to read tensors."""
+"""Read Marian's weight files. NumPy is imported only to read tensors."""
 
+import struct
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,13 +12,48 @@ import yaml
 from marian_wmt.core.errors import UserError
 
 CONFIG = "special:model.yml"
+_DAMAGE = (zipfile.BadZipFile, struct.error, yaml.YAMLError, EOFError, KeyError, TypeError, ValueError)
 
 
 def architecture(path: Path) -> dict[str, Any]:
     """The options that fix a model's shape, under Marian's names."""
-    with _reading(path), zipfile.ZipFile(path) as archive:
-        _, _, text = archive.read(f"{CONFIG}.npy").partition(b"\n")  # an .npy header ends in a newline
+    with _reading(path):
+        text = _binary_config(path) if is_binary(path) else _npz_config(path)
         return dict(yaml.load(text.rstrip(b"\0"), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+
+def is_binary(path: Path) -> bool:
+    """Whether `path` is the output of `marian convert`, whose tensors only Marian reads."""
+    return path.suffix == ".bin"
+
+
+def _npz_config(path: Path) -> bytes:
+    with zipfile.ZipFile(path) as archive:
+        return archive.read(f"{CONFIG}.npy").partition(b"\n")[2]  # an .npy header ends in a newline
+
+
+def _binary_config(path: Path) -> bytes:
+    """The file holds a count, each item's sizes, the names, the shapes, padding, and then the data."""
+    with path.open("rb") as file:
+        version, count = struct.unpack("<2Q", file.read(16))
+        if version != 1:
+            raise ValueError("unknown format")
+        sizes = [struct.unpack("<4Q", file.read(32)) for _ in range(count)]
+        position = [file.read(name).rstrip(b"\0") for name, *_ in sizes].index(CONFIG.encode())
+        file.seek(4 * sum(axes for _, _, axes, _ in sizes), 1)
+        (padding,) = struct.unpack("<Q", file.read(8))
+        data = [size for *_, size in sizes]
+        if file.tell() + padding + sum(data) > path.stat().st_size:
+            raise ValueError("cut short")
+        file.seek(padding + sum(data[:position]), 1)
+        return file.read(data[position])
+
+
+def check_weights(path: Path) -> None:
+    """Read an `.npz` through, to refuse it if it is damaged or has diverged."""
+    if not is_binary(path):
+        for _ in tensors(path):
+            pass
 
 
 def tensors(path: Path) -> Iterator[tuple[str, Any]]:
@@ -41,7 +77,7 @@ def tensors(path: Path) -> Iterator[tuple[str, Any]]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, yaml.YAMLError, EOFError, KeyError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise UserError(
             f"{path} is damaged, or is not a Marian model ({error}). Copy or download it again."
         ) from error

@@ -1,0 +1,93 @@
+"""Turn a Marian Transformer into a CTranslate2 model that computes the same function."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.engine.decoding import END
+from marian_wmt.engine.weights import architecture, tensors
+
+POSITIONS = 4096
+"""The longest source or output that a converted model takes."""
+
+_ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELUSigmoid"}
+_SUPPORTED: dict[str, tuple[Any, ...]] = {
+    # The first value is what Marian assumes of a model that is older than the option.
+    "type": ("transformer",),
+    "right-left": (False,),
+    "ulr": (False,),
+    "transformer-attention-mask": ("default",),
+    "transformer-decoder-autoreg": ("self-attention",),
+    "transformer-decoder-ffn-depth": (0, 2),
+    "transformer-disable-position-embeddings": (False,),
+    "transformer-ffn-activation": ("swish", "relu", "gelu"),
+    "transformer-ffn-depth": (2,),
+    "transformer-no-affine": (False,),
+    "transformer-no-bias": (False,),
+    "transformer-no-projection": (False,),
+    "transformer-postprocess-emb": ("d", ""),
+    "transformer-tied-layers": ([],),
+    "transformer-train-position-embeddings": (False,),
+}
+_POST_NORM = {
+    "transformer-preprocess": ("", "d"),
+    "transformer-postprocess": ("dan", "an"),
+    "transformer-postprocess-top": ("",),
+}
+_PRE_NORM = {"transformer-postprocess": ("da", "a"), "transformer-postprocess-top": ("", "n")}
+
+
+def is_pre_norm(options: Mapping[str, Any]) -> bool:
+    """Marian trains and scores such a Transformer, but decodes it to garbage without an error."""
+    return "transformer" in options.get("type", "") and "n" in options.get("transformer-preprocess", "")
+
+
+def obstacle(options: Mapping[str, Any]) -> str | None:
+    """Name the Marian option that keeps a model from being converted, if there is one."""
+    for name, allowed in (_SUPPORTED | (_PRE_NORM if is_pre_norm(options) else _POST_NORM)).items():
+        if options.get(name, allowed[0]) not in allowed:
+            return f"{name}: {options[name]}"
+    return None
+
+
+def convert(model: Path, vocabularies: Sequence[Sequence[str]], precision: str, folder: Path) -> None:
+    """Write the converted `model` into `folder`.
+
+    CTranslate2's own converter is not enough: its position encodings and its layer-norm epsilon are not
+    Marian's, and it cannot read the settings in recent model files.
+    """
+    from ctranslate2 import specs
+    from ctranslate2.converters.marian import set_transformer_spec
+
+    options = architecture(model)
+    shape = {
+        "num_heads": options["transformer-heads"],
+        "pre_norm": is_pre_norm(options),
+        "no_final_norm": "n" not in options.get("transformer-postprocess-top", ""),
+        "activation": specs.Activation[_ACTIVATIONS[options.get("transformer-ffn-activation", "swish")]],
+    }
+    spec = specs.TransformerSpec(
+        specs.TransformerEncoderSpec(options["enc-depth"], **shape),
+        specs.TransformerDecoderSpec(options["dec-depth"], **shape),
+    )
+    spec.register_source_vocabulary(list(vocabularies[0]))
+    spec.register_target_vocabulary(list(vocabularies[1]))
+    spec.config.add_source_eos = True
+    spec.config.bos_token = spec.config.decoder_start_token = END  # its embedding is replaced by zeros
+    spec.config.layer_norm_epsilon = 1e-6
+    weights = {name: tensor.astype("float32", copy=False) for name, tensor in tensors(model)}
+    try:
+        set_transformer_spec(spec, weights | {"Wpos": _position_encodings(options["dim-emb"])})
+        spec.validate()
+    except (AttributeError, KeyError, ValueError) as error:
+        raise UserError(f"{model} lacks some of its tensors. Copy or download it again.") from error
+    spec.optimize(quantization=precision)
+    spec.save(str(folder))
+
+
+def _position_encodings(dimension: int) -> Any:
+    import numpy as np
+
+    angles = np.outer(np.arange(POSITIONS), np.geomspace(1, 1e-4, dimension // 2))
+    return np.hstack([np.sin(angles), np.cos(angles)]).astype("float32")

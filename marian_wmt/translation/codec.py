@@ -1,0 +1,64 @@
+"""Between a user's text and a model's ids. Tags go in by name only, and never come out."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.corpus.subwords import Subwords, tidy
+from marian_wmt.engine.decoding import END, UNKNOWN, Ids
+from marian_wmt.translation.vocabulary import read_tokens
+
+SPACE = "▁"
+_TAG = re.compile(r"▁?(<(?!0x..>)[^<>]*\w[^<>]*>|>>\w[\w-]*<<)")
+
+
+class Codec:
+    """One side of a model: its SentencePiece model and the vocabulary that numbers the pieces."""
+
+    def __init__(self, subwords: Path, vocabulary: Path) -> None:
+        self.vocabulary = vocabulary
+        self._subwords = Subwords(subwords)
+        self.tokens = self._subwords.pieces() if vocabulary == subwords else read_tokens(vocabulary)
+        self._ids = {token: index for index, token in enumerate(self.tokens)}
+        for required in (END, UNKNOWN):
+            if required not in self._ids:
+                raise UserError(f"{vocabulary} has no {required}, so it is not a Marian vocabulary.")
+        self._unknown = self._ids[UNKNOWN]
+        marks = [token for token in self.tokens if token.endswith((">", "<<")) and _TAG.fullmatch(token)]
+        self._marks = {token: self._ids.pop(token) for token in marks}
+        self._hidden = frozenset(self._marks.values())
+        self.tags = {
+            token.lstrip(SPACE): index
+            for token, index in self._marks.items()
+            if token not in (END, UNKNOWN, "<s>", "<pad>")
+        }
+
+    def tag_ids(self, tags: Iterable[str], side: str) -> Ids:
+        """Look up tags, or any other whole tokens of the vocabulary."""
+        known = self._ids | self.tags if tags else {}
+        for tag in tags:
+            if tag not in known:
+                raise UserError(f"{self.vocabulary} has no {side} tag '{tag}'. {suggest(tag, self.tags)}")
+        return tuple(known[tag] for tag in tags)
+
+    def encode(self, lines: Sequence[str]) -> list[Ids]:
+        """The ids of each line, without an end mark."""
+        encoded = []
+        for pieces in self._subwords.encode(lines):
+            try:
+                encoded.append(tuple(map(self._ids.__getitem__, pieces)))
+            except KeyError:
+                encoded.append(tuple(index for piece in pieces for index in self._as_text(piece)))
+        return encoded
+
+    def _as_text(self, piece: str) -> list[int]:
+        """Spell out text that the SentencePiece model took for a tag."""
+        parts = list(piece) if piece in self._marks else [piece]
+        return [self._ids.get(part, self._unknown) for part in parts]
+
+    def decode(self, ids: Ids) -> str:
+        """One line of text."""
+        text = self._subwords.decode([self.tokens[index] for index in ids if index not in self._hidden])
+        # A joint vocabulary also holds pieces that the target's SentencePiece model leaves as they are.
+        return tidy(text.replace(SPACE, " ")) if SPACE in text else text

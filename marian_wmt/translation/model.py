@@ -1,0 +1,161 @@
+"""Model folders: write ours, and open ours or anyone else's."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.core.files import digest, read_record, replacing, write_record
+
+FORMAT = 1
+MAX_LENGTH = 128
+
+
+def save_model(
+    folder: Path,
+    weights: Path,
+    vocabulary: Path,
+    source: str,
+    target: str,
+    beam: int,
+    normalize: float,
+    max_length: int = MAX_LENGTH,
+) -> None:
+    """Write a folder that holds all that translating needs and works wherever it is copied.
+
+    `max_length` is the most pieces that the model is given at once: about what it was trained on.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    for original, copy in ((weights, folder / "model.npz"), (vocabulary, folder / "vocab.spm")):
+        if not (copy.exists() and copy.samefile(original)):
+            with replacing(copy) as partial:
+                shutil.copyfile(original, partial)
+    settings = {
+        "relative-paths": True,
+        "models": ["model.npz"],
+        "vocabs": ["vocab.spm", "vocab.spm"],
+        "beam-size": beam,
+        "normalize": normalize,
+        "mini-batch": 32,
+        "maxi-batch": 100,
+        "maxi-batch-sort": "src",
+        "max-length-crop": True,
+    }
+    with replacing(folder / "decoder.yml") as partial:
+        partial.write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None))
+    record = {"source": source, "target": target, "max_length": max_length, "vocabulary": digest(vocabulary)}
+    write_record(folder / "model.json", FORMAT, record)
+
+
+@dataclass(frozen=True)
+class Model:
+    """The files and settings that a `decoder.yml` names. Pairs are (source, target)."""
+
+    config: Path
+    checkpoints: tuple[Path, ...]
+    """More than one make an ensemble."""
+    weights: tuple[float, ...]
+    vocabularies: tuple[Path, Path]
+    subwords: tuple[Path, Path]
+    beam: int
+    normalize: float
+    word_penalty: float
+    length_factor: float
+    max_length: int
+    languages: tuple[str, str] | None
+
+    @classmethod
+    def open(cls, path: Path) -> "Model":
+        """Open a run folder, a model folder, someone else's Marian folder, or a decoder config itself."""
+        config = _find_config(path)
+        try:
+            return cls._read(config, yaml.load(config.read_bytes(), Loader=yaml.BaseLoader))
+        except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
+            cause = f"no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+            raise UserError(
+                f"{config} is not a Marian decoder config ({cause}). It needs a list of `models` and two `vocabs`."
+            ) from error
+
+    @classmethod
+    def _read(cls, config: Path, settings: dict[str, Any]) -> "Model":
+        checkpoints = tuple(_locate(name, config) for name in _listed(settings["models"]))
+        weights = tuple(map(float, _listed(settings.get("weights", [])))) or (1.0,) * len(checkpoints)
+        if not checkpoints or len(weights) != len(checkpoints):
+            raise UserError(
+                f"{config} has {len(weights)} weights for {len(checkpoints)} models. Give one each."
+            )
+        source, target = (_locate(name, config) for name in _listed(settings["vocabs"]))
+        record = _own_record(config, source)
+        return cls(
+            config=config,
+            checkpoints=checkpoints,
+            weights=weights,
+            vocabularies=(source, target),
+            subwords=(_subwords(source, config, "source.spm"), _subwords(target, config, "target.spm")),
+            beam=int(settings.get("beam-size", 4)),
+            normalize=float(settings.get("normalize", 1)),
+            word_penalty=float(settings.get("word-penalty", 0)),
+            length_factor=float(settings.get("max-length-factor", 3)),
+            max_length=record.get("max_length", MAX_LENGTH),
+            languages=(record["source"], record["target"]) if record else None,
+        )
+
+
+def _find_config(path: Path) -> Path:
+    if not path.exists():
+        raise UserError(f"{path}: model not found. Name a run folder, or a folder with a decoder.yml.")
+    if not path.is_dir():
+        beside = path.with_name(f"{path.name}.decoder.yml")  # Marian writes one for each checkpoint
+        if path.suffix.lower() in (".yml", ".yaml"):
+            return path
+        if beside.is_file():
+            return beside
+        raise UserError(f"{path} is not a model. Name the model's folder first, and then the input.")
+    for config in (path / "decoder.yml", path / "model" / "decoder.yml"):
+        if config.is_file():
+            return config
+    if (path / "run.json").is_file():
+        raise UserError(f"{path} has no model yet. Finish the run with `marian-wmt recipe run` first.")
+    others = sorted(path.glob("*decoder*.yml"))
+    if len(others) == 1:
+        return others[0]
+    way_out = f"Name one of its configs, such as {others[0]}" if others else "Name a run or model folder"
+    raise UserError(f"{path} has no decoder.yml. {way_out}.")
+
+
+def _listed(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def _locate(name: str, config: Path) -> Path:
+    """Marian writes paths as it was given them, so they may date from before the folder was moved."""
+    folder = config.parent
+    for path in (folder / name, folder / Path(name).name):
+        if path.is_file():
+            return path
+    raise UserError(f"{folder / name}: file not found. Put it there, or correct its path in {config}.")
+
+
+def _subwords(vocabulary: Path, config: Path, name: str) -> Path:
+    if vocabulary.suffix == ".spm":
+        return vocabulary
+    if (path := config.with_name(name)).is_file():
+        return path
+    raise UserError(
+        f"{path}: file not found. A model whose vocabulary is not an .spm file needs "
+        "its SentencePiece models, source.spm and target.spm, beside its decoder.yml."
+    )
+
+
+def _own_record(config: Path, vocabulary: Path) -> dict[str, Any]:
+    """Our model.json, if there is one. Weights do not know their vocabulary, so it keeps the hash."""
+    path = config.with_name("model.json")
+    if vocabulary.name != "vocab.spm" or not path.is_file():
+        return {}
+    record = read_record(path, FORMAT)
+    if record.get("vocabulary") != digest(vocabulary):
+        raise UserError(f"{vocabulary} is not the vocabulary of this model. Copy the model's folder again.")
+    return record
