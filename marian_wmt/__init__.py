@@ -1,1 +1,47 @@
-"""Build, decode and score translation systems on the Marian engine."""
+"""Build, decode and score translation systems on the Marian engine.
+
+    import marian_wmt
+
+    translator = marian_wmt.load("runs/cs-en-tbt")
+    translator.translate(["Pes běží po louce."])
+    translator.translate(["Pes běží po louce."], marian_wmt.Search(beam=8))
+
+Importing the package loads nothing else. docs/translate.md describes the interface.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from marian_wmt.core.errors import UserError
+    from marian_wmt.core.hardware import Hardware
+    from marian_wmt.translation.job import Hypothesis
+    from marian_wmt.translation.search import Sampling, Search
+    from marian_wmt.translation.translator import ModelName, Translator
+
+__all__ = ["Hardware", "Hypothesis", "Sampling", "Search", "Translator", "UserError", "load"]
+
+_HOMES = {
+    "Hardware": "core.hardware",
+    "Hypothesis": "translation.job",
+    "Sampling": "translation.search",
+    "Search": "translation.search",
+    "Translator": "translation.translator",
+    "UserError": "core.errors",
+}
+
+
+def load(*models: "ModelName", **options: Any) -> "Translator":
+    """Load a run folder, a model folder or any folder with a Marian `decoder.yml`; several are an ensemble.
+
+    `options` are those of `Translator`: `weights`, `engine`, `hardware` and `quantize`.
+    """
+    from marian_wmt.translation.translator import Translator
+
+    return Translator(models, **options)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

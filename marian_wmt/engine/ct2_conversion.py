@@ -51,7 +51,7 @@ def obstacle(options: Mapping[str, Any]) -> str | None:
     return None
 
 
-def convert(model: Path, vocabularies: Sequence[Sequence[str]], precision: str, folder: Path) -> None:
+def convert(model: Path, vocabularies: Sequence[Sequence[str]], quantize: bool, folder: Path) -> None:
     """Write the converted `model` into `folder`.
 
     CTranslate2's own converter is not enough: its position encodings and its layer-norm epsilon are not
@@ -59,6 +59,7 @@ def convert(model: Path, vocabularies: Sequence[Sequence[str]], precision: str, 
     """
     from ctranslate2 import specs
     from ctranslate2.converters.marian import set_transformer_spec
+    from ctranslate2.specs.model_spec import visit_spec
 
     options = architecture(model)
     shape = {
@@ -79,11 +80,24 @@ def convert(model: Path, vocabularies: Sequence[Sequence[str]], precision: str, 
     weights = {name: tensor.astype("float32", copy=False) for name, tensor in tensors(model)}
     try:
         set_transformer_spec(spec, weights | {"Wpos": _position_encodings(options["dim-emb"])})
+        if quantize:
+            visit_spec(spec, _quantize)
         spec.validate()
     except (AttributeError, KeyError, ValueError) as error:
         raise UserError(f"{model} lacks some of its tensors. Copy or download it again.") from error
-    spec.optimize(quantization=precision)
+    spec.optimize()
     spec.save(str(folder))
+
+
+def _quantize(layer: Any, name: str, matrix: Any) -> None:
+    """Scale each row of a weight matrix to ±64.
+
+    Before VNNI, x86 adds two products of an unsigned byte and a weight in 16 bits. The usual ±127
+    overflows there, which costs far more quality than the lost bit.
+    """
+    if name.endswith("/weight"):
+        layer.weight_scale = 64 / abs(matrix).max(axis=1).clip(min=1e-20)
+        layer.weight = (matrix * layer.weight_scale[:, None]).round().astype("int8")
 
 
 def _position_encodings(dimension: int) -> Any:

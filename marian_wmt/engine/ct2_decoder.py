@@ -15,7 +15,8 @@ from marian_wmt.engine.ct2_cache import load_cached
 from marian_wmt.engine.ct2_conversion import POSITIONS, convert
 from marian_wmt.engine.decoding import END, UNKNOWN, Batch, Output, Request, Submit, symbols
 
-CONVERSION = 1
+CONVERSION = 2
+PATIENCE = 1.0
 """Raise this when `convert` changes, so that older entries in the cache are not used."""
 
 
@@ -26,22 +27,22 @@ class CTranslate2Decoder:
     batch_size = 32
 
     def __init__(
-        self, model: Path, vocabularies: Sequence[Sequence[str]], cores: int, precision: str
+        self, model: Path, vocabularies: Sequence[Sequence[str]], cores: int, quantize: bool
     ) -> None:
         self._model = model
         self._symbols = [symbols(tokens) for tokens in vocabularies]
         self._cores = cores
-        self._precision = precision
+        self._quantize = quantize
         self._loaded = self._load(workers=cores)
 
     def _load(self, workers: int) -> Any:
         import ctranslate2
 
         layout = [(len(rows), rows.index(END), rows.index(UNKNOWN)) for rows in self._symbols]
-        identity = (CONVERSION, ctranslate2.__version__, digest(self._model), layout, self._precision)
+        identity = (CONVERSION, ctranslate2.__version__, digest(self._model), layout, self._quantize)
         return load_cached(
             xxhash.xxh3_128_hexdigest(repr(identity).encode()),
-            lambda folder: convert(self._model, self._symbols, self._precision, folder),
+            lambda folder: convert(self._model, self._symbols, self._quantize, folder),
             lambda folder: ctranslate2.Translator(
                 str(folder), inter_threads=workers, intra_threads=self._cores // workers
             ),
@@ -68,6 +69,7 @@ class CTranslate2Decoder:
             [[names[index] for index in source] for source in batch.sources],
             [prefix] * len(batch.sources) if prefix else None,
             beam_size=request.beam,
+            patience=PATIENCE,
             num_hypotheses=request.beam if request.scored else 1,
             length_penalty=request.normalize,
             max_input_length=0,

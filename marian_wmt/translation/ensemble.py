@@ -70,8 +70,7 @@ class Ensemble:
         if engine == "ctranslate2":
             if unconvertible:
                 raise UserError(f"CTranslate2 cannot decode {unconvertible}. Use --engine marian.")
-            precision = "int8" if quantize else "float32"
-            return CTranslate2Decoder(self.checkpoints[0], vocabularies, hardware.cores, precision)
+            return CTranslate2Decoder(self.checkpoints[0], vocabularies, hardware.cores, quantize)
         if pre_norm:
             way_out = f"CTranslate2 cannot decode {unconvertible}" if unconvertible else "Leave --engine out"
             raise UserError(f"{pre_norm} is a pre-norm model, which Marian decodes to garbage. {way_out}.")

@@ -67,6 +67,11 @@ class Model:
     max_length: int
     languages: tuple[str, str] | None
 
+    @property
+    def files(self) -> list[Path]:
+        """All that translating reads."""
+        return [self.config, *self.checkpoints, *self.vocabularies, *self.subwords]
+
     @classmethod
     def open(cls, path: Path) -> "Model":
         """Open a run folder, a model folder, someone else's Marian folder, or a decoder config itself."""
@@ -76,7 +81,8 @@ class Model:
         except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
             cause = f"no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
             raise UserError(
-                f"{config} is not a Marian decoder config ({cause}). It needs a list of `models` and two `vocabs`."
+                f"{config} is not a Marian decoder config ({cause}). "
+                "It needs a list of `models` and two `vocabs`."
             ) from error
 
     @classmethod

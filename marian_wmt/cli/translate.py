@@ -1,0 +1,126 @@
+"""`marian-wmt translate`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+class Engine(StrEnum):
+    auto = "auto"
+    ctranslate2 = "ctranslate2"
+    marian = "marian"
+
+
+def translate(
+    model: Annotated[
+        Path,
+        Argument(metavar="MODEL", help="A run folder, a model folder, or any folder with a decoder.yml."),
+    ],
+    inputs: Annotated[
+        list[str] | None,
+        Argument(metavar="[INPUT]...", help="Text (also compressed), WMT XML, SGM, or sacreBLEU test sets."),
+    ] = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="PATH", help="A file, or a folder for several inputs.")
+    ] = None,
+    beam: Annotated[int | None, Option("--beam", "-b", help="Beam size. Default: the model's.")] = None,
+    normalize: Annotated[
+        float | None, Option(help="Divide scores by the length to this power. Default: the model's.")
+    ] = None,
+    n_best: Annotated[int | None, Option(min=1, help="Write this many scored hypotheses per line.")] = None,
+    sample: Annotated[bool, Option("--sample", help="Sample instead of searching with a beam.")] = False,
+    top_k: Annotated[int | None, Option(help="Sample from this many likeliest pieces.")] = None,
+    top_p: Annotated[float | None, Option(help="Sample from this much of the probability.")] = None,
+    temperature: Annotated[float | None, Option(help="Sample at this temperature. Default: 1.")] = None,
+    seed: Annotated[int | None, Option(help="Make sampling repeatable, with a single worker.")] = None,
+    source_tag: Annotated[
+        list[str] | None, Option(metavar="TAG", help="Put this tag before every source, as in '>>deu<<'.")
+    ] = None,
+    target_tag: Annotated[
+        list[str] | None, Option(metavar="TAG", help="Force every translation to start with this tag.")
+    ] = None,
+    max_length: Annotated[
+        int | None, Option(help="Split lines of more pieces than this. Default: the model's, or 128.")
+    ] = None,
+    ensemble: Annotated[
+        list[Path] | None, Option(metavar="MODEL", help="Another model to decode with. Repeat for more.")
+    ] = None,
+    weights: Annotated[str | None, Option(metavar="W,W,...", help="One weight for each model.")] = None,
+    pair: Annotated[
+        str | None, Option(metavar="cs-en", help="For test sets and submissions. Default: the model's.")
+    ] = None,
+    system: Annotated[str, Option(metavar="NAME", help="The system's name in a submission.")] = "marian-wmt",
+    engine: Annotated[
+        Engine, Option(case_sensitive=False, help="auto: Marian on GPUs, CTranslate2 on the CPU if it can.")
+    ] = Engine.auto,
+    float32: Annotated[bool, Option("--float32", help="Keep CTranslate2 from using 8-bit weights.")] = False,
+    threads: Annotated[
+        int | None, Option(min=1, help="Use this many cores and no GPU. Default: every GPU, or every core.")
+    ] = None,
+    marian: Annotated[Path | None, Option(help="A native Marian binary, or its build folder.")] = None,
+    line_buffered: Annotated[
+        bool, Option("--line-buffered", help="Answer each line at once, as at a terminal. Slower.")
+    ] = False,
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress bar.")] = False,
+) -> None:
+    """Translate files, test sets or standard input, one line out for each line in."""
+    from marian_wmt.core.hardware import Hardware
+    from marian_wmt.corpus.languages import parse_pair
+    from marian_wmt.engine.marian import Marian
+    from marian_wmt.translation.destinations import STDOUT
+    from marian_wmt.translation.files import Files
+    from marian_wmt.translation.model import Model
+    from marian_wmt.translation.search import Sampling, Search
+    from marian_wmt.translation.translator import Translator
+
+    sampling = None
+    if sample or (top_k, top_p, temperature) != (None, None, None):
+        sampling = Sampling(top_k, top_p, 1.0 if temperature is None else temperature, seed)
+    search = Search(beam, normalize, sampling, source_tag or (), target_tag or (), max_length)
+    models = [Model.open(path) for path in (model, *(ensemble or ()))]
+    files = Files(inputs or ["-"], output, models, parse_pair(pair) if pair else models[0].languages, n_best)
+    translator = Translator(
+        models,
+        weights=None if weights is None else _numbers(weights),
+        hardware=Hardware(threads) if threads else None,
+        engine=engine.value,
+        marian=Marian.locate(marian) if marian else None,
+        quantize=not float32,
+    )
+    line_buffered = line_buffered or (not inputs and sys.stdin.isatty())
+    to_screen = STDOUT in files.outputs and sys.stdout.isatty()
+    with _progress_bar(files.line_count, translator.engine, quiet or line_buffered or to_screen) as advance:
+        files.translate(translator, search, system, advance, line_buffered)
+
+
+def _numbers(weights: str) -> list[float]:
+    try:
+        return [float(weight) for weight in weights.replace(",", " ").split()]
+    except ValueError:
+        raise typer.BadParameter(
+            "write numbers with commas, as in 0.7,0.3.", param_hint="--weights"
+        ) from None
+
+
+@contextmanager
+def _progress_bar(total: int | None, engine: str, hidden: bool) -> Iterator[Callable[[float], None] | None]:
+    if hidden or not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
+    count = "{task.completed:,.0f}" + (f" of {total:,} lines" if total else " lines")
+    clock = TimeRemainingColumn() if total else TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(
+        engine, BarColumn(), count, clock, console=console, transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(engine, total=total)
+        yield lambda lines: bar.advance(task, lines)
