@@ -3,6 +3,7 @@
 import difflib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.corpus.languages import language_of
@@ -43,7 +44,7 @@ def fetch(name: str, pair: tuple[str, str] | None) -> NamedSet:
     from sacrebleu.dataset import DATASETS
     from sacrebleu.utils import SACREBLEU_DIR
 
-    dataset = DATASETS[name]
+    dataset: Any = DATASETS[name]
     if pair is None:
         raise UserError(f"The test set {name} needs --pair. Choose from: {', '.join(dataset.langpairs)}.")
     direction = "-".join(pair)

@@ -22,13 +22,13 @@ def bare_name(path: Path) -> str:
 def open_text(path: Path) -> Markup | Iterator[str]:
     """Parse a file that its extension or root tag shows to be XML or SGM. Stream the lines of any other.
 
-    The file is read once, so it may be a pipe.
+    Looking for the root tag loses no line, so the file may be a pipe.
     """
     extension = Path(bare_name(path)).suffix.lower()
     if extension == ".xml":
         data = b"".join(read_blocks(path))
         if _SGM.match(data[:1000].decode("utf-8-sig", "ignore")):  # NIST's and IWSLT's wrapping of SGM
-            return _sgm(data.decode("utf-8-sig", "replace").replace("\r\n", "\n"), path)
+            return _sgm("\n".join(read_lines(path)), path)
         return _xml(data, path)
     lines = read_lines(path)
     if path == STDIN and sys.stdin.isatty():

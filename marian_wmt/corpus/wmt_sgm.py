@@ -3,15 +3,14 @@
 It is not XML. Real files have bare ampersands, upper-case tags and repeated attributes.
 """
 
-import html
 import re
 from collections.abc import Sequence
-from xml.sax.saxutils import unescape
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.markup import Markup, Role
 
 _ROLES: dict[str, Role] = {"srcset": "src", "refset": "ref", "tstset": "hyp"}
+_ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
 _TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg)(\s[^<>]*)?>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 
@@ -22,11 +21,17 @@ def _attributes(tag: re.Match[str]) -> dict[str, str]:
 
 
 def _unescape(text: str) -> str:
-    return unescape(text, {"&quot;": '"', "&apos;": "'", "&#x27;": "'"})
+    return re.sub("|".join(_ENTITIES), lambda entity: _ENTITIES[entity[0]], text)
+
+
+def _escape(text: str) -> str:
+    """Keep text from being read as a tag. An ampersand stays bare, as in WMT's own files."""
+    return text.replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _tag(name: str, attributes: dict[str, str]) -> str:
-    return f"<{name}" + "".join(f' {key}="{html.escape(value)}"' for key, value in attributes.items()) + ">"
+    values = {key: _escape(value).replace('"', "&quot;") for key, value in attributes.items()}
+    return f"<{name}" + "".join(f' {key}="{value}"' for key, value in values.items()) + ">"
 
 
 class WmtSgm(Markup):
@@ -99,7 +104,7 @@ class WmtSgm(Markup):
                 case "doc":
                     written = _tag(tag[2], {**_attributes(tag), "sysid": system})
                 case "/seg":
-                    between = next(lines).replace("<", "&lt;").replace(">", "&gt;")
+                    between = _escape(next(lines))
             parts += [between, written]
             position = tag.end()
         return "".join([*parts, self._text[position:].rstrip(), "\n"]).encode()

@@ -65,6 +65,8 @@ class WmtXml(Markup):
             author = side.get(_NAMED_BY[role], "") if role in _NAMED_BY else ""
             for segment in side.iter("seg"):
                 text = "".join(segment.itertext()) if len(segment) else segment.text or ""
+                if role == "ref" and not text.strip():
+                    continue  # left untranslated
                 line = self.add(role, author, language, name, self._id(segment), text)
                 if role == "src":
                     self._source.append(line)

@@ -1,0 +1,97 @@
+"""`marian-wmt evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def evaluate(
+    hypotheses: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="HYP...",
+            help="Output in plain text, WMT XML or SGM; - is standard input. The first is the baseline.",
+            show_default=False,
+        ),
+    ] = None,
+    ref: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--ref", "-r", metavar="REF", help="A reference file or a sacreBLEU test set. Repeatable."
+        ),
+    ] = None,
+    pair: Annotated[
+        str | None, typer.Option(metavar="SRC-TGT", help="The languages, as in en-cs, unless XML gives them.")
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--metrics", "-m", metavar="NAME,...", help="Of bleu, chrf and ter.  [default: bleu,chrf]"
+        ),
+    ] = None,
+    src: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The source text, for the HTML page and SGM's order.")
+    ] = None,
+    origins: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Each segment's original language, one to a line.")
+    ] = None,
+    system: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Score only this system of XML or SGM. Repeatable."),
+    ] = None,
+    translator: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Use only this reference, such as A. Repeatable.")
+    ] = None,
+    tokenize: Annotated[
+        str | None, typer.Option(metavar="NAME", help="BLEU's tokeniser, in place of the target language's.")
+    ] = None,
+    lowercase: Annotated[bool, typer.Option("--lowercase", help="Make BLEU ignore letter case.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Also write a page with the sentences that differ most."),
+    ] = None,
+) -> None:
+    """Score translations, and test whether systems really differ."""
+    from marian_wmt.cli.score_table import score_table
+    from marian_wmt.corpus.languages import parse_pair
+    from marian_wmt.corpus.test_sets import Request, load
+    from marian_wmt.scoring.comparison import compare
+
+    hypotheses, ref = hypotheses or [], ref or []
+    if html:
+        _check_page_path(html, [Path(name) for name in [*hypotheses, *ref, src, origins] if name])
+    languages = parse_pair(pair) if pair else None
+    texts = load(Request(hypotheses, ref, languages, src, origins, system or (), translator or ()))
+    comparison = compare(
+        texts.systems,
+        list(texts.references.values()),
+        texts.pair,
+        texts.origins,
+        ",".join(metrics or ["bleu", "chrf"]).split(","),
+        tokeniser=tokenize,
+        lowercase=lowercase,
+        reference_names=list(texts.references),
+    )
+    if html:
+        from marian_wmt.report.page import write_page
+        from marian_wmt.report.scores import comparison_page
+
+        write_page(html, comparison_page(comparison, texts.source))
+    result = comparison.as_json()
+    typer.echo(json.dumps(result, indent=2) if as_json else score_table(result))
+    for warning in comparison.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
+
+
+def _check_page_path(page: Path, inputs: list[Path]) -> None:
+    """Keep `--html *.txt`, with the page's name forgotten, from overwriting a translation."""
+    from marian_wmt.core.errors import UserError
+
+    if not page.is_file():
+        return
+    is_input = any(path.exists() and page.samefile(path) for path in inputs)
+    if is_input or (page.suffix.lower() not in (".html", ".htm") and page.stat().st_size):
+        raise UserError(f"--html would overwrite {page}. Give the page a name of its own, ending in .html.")

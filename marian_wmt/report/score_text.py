@@ -1,0 +1,63 @@
+"""The wording that the terminal and the HTML page share, from `Comparison.as_json()`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import Any
+
+Scores = Mapping[str, Any]
+
+TITLES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}
+SIGNIFICANT = 0.05
+_ORIGINS = {"original": "Original text", "translationese": "Translationese"}
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Leave out the folder that several systems share."""
+    folders = zip(*(name.split("/")[:-1] for name in names), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, folders))) if len(names) > 1 else 0
+    return [name.split("/", shared)[-1] for name in names]
+
+
+def parts(result: Scores) -> Iterator[tuple[str, list[Scores]]]:
+    """Yield a title and each system's scores: for all segments, then for each origin that is only a part."""
+    systems = result["systems"]
+    size, subsets = systems[0]["segments"], systems[0]["subsets"]
+    whole = "".join(f", all {_ORIGINS[o].lower()}" for o, part in subsets.items() if part["segments"] == size)
+    yield f"{_segments(size)}{whole}", systems
+    for origin, subset in subsets.items():
+        if subset["segments"] < size:
+            title = f"{_ORIGINS[origin]}: {_segments(subset['segments'])}"
+            yield title, [system["subsets"][origin] for system in systems]
+
+
+def _segments(count: int) -> str:
+    return f"{count:,} segment{'' if count == 1 else 's'}"
+
+
+def margin(scores: Scores, key: str) -> str:
+    """Half the width of the interval, as sacreBLEU gives it."""
+    low, high = scores["intervals"][key]
+    return f"± {(high - low) / 2:.2f}"
+
+
+def is_significant(scores: Scores, key: str) -> bool:
+    """Whether the system differs from the first."""
+    return scores["p_values"][key] is not None and scores["p_values"][key] < SIGNIFICANT
+
+
+def p_text(scores: Scores, key: str) -> str:
+    """The p-value, starred if significant."""
+    p = scores["p_values"][key]
+    return "" if p is None else f"{p:.3f}{'*' if is_significant(scores, key) else ''}"
+
+
+def legend(result: Scores) -> list[str]:
+    """How to read the tables, and what they were scored against."""
+    lines = [f"± 95% interval from {result['bootstrap']['resamples']:,} resamples."]
+    if len(result["systems"]) > 1:
+        lines[0] += f" p: paired bootstrap against the first system; * p < {SIGNIFICANT}."
+    if "ter" in result["signatures"]:
+        lines[0] += " Lower TER is better."
+    if references := result["references"]:
+        lines.append(f"Reference{'s' if len(references) > 1 else ''}: {', '.join(references)}")
+    return lines
