@@ -34,7 +34,7 @@ _HOMES = {
 def load(*models: "ModelName", **options: Any) -> "Translator":
     """Load a run folder, a model folder or any folder with a Marian `decoder.yml`; several are an ensemble.
 
-    `options` are those of `Translator`: `weights`, `engine`, `hardware` and `quantize`.
+    `options` are those of `Translator`: `weights`, `engine`, `hardware` and `exact`.
     """
     from marian_wmt.translation.translator import Translator
 

@@ -59,7 +59,9 @@ def translate(
     engine: Annotated[
         Engine, Option(case_sensitive=False, help="auto: Marian on GPUs, CTranslate2 on the CPU if it can.")
     ] = Engine.auto,
-    float32: Annotated[bool, Option("--float32", help="Keep CTranslate2 from using 8-bit weights.")] = False,
+    exact: Annotated[
+        bool, Option("--exact", help="No 8-bit weights and no shortlist in CTranslate2.")
+    ] = False,
     threads: Annotated[
         int | None, Option(min=1, help="Use this many cores and no GPU. Default: every GPU, or every core.")
     ] = None,
@@ -91,7 +93,7 @@ def translate(
         hardware=Hardware(threads) if threads else None,
         engine=engine.value,
         marian=Marian.locate(marian) if marian else None,
-        quantize=not float32,
+        exact=exact,
     )
     line_buffered = line_buffered or (not inputs and sys.stdin.isatty())
     to_screen = STDOUT in files.outputs and sys.stdout.isatty()

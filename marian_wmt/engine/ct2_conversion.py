@@ -51,8 +51,10 @@ def obstacle(options: Mapping[str, Any]) -> str | None:
     return None
 
 
-def convert(model: Path, vocabularies: Sequence[Sequence[str]], quantize: bool, folder: Path) -> None:
-    """Write the converted `model` into `folder`.
+def convert(
+    model: Path, vocabularies: Sequence[Sequence[str]], outputs: Sequence[int], quantize: bool, folder: Path
+) -> None:
+    """Write the converted `model` into `folder`, with only the target ids in `outputs`.
 
     CTranslate2's own converter is not enough: its position encodings and its layer-norm epsilon are not
     Marian's, and it cannot read the settings in recent model files.
@@ -73,13 +75,15 @@ def convert(model: Path, vocabularies: Sequence[Sequence[str]], quantize: bool, 
         specs.TransformerDecoderSpec(options["dec-depth"], **shape),
     )
     spec.register_source_vocabulary(list(vocabularies[0]))
-    spec.register_target_vocabulary(list(vocabularies[1]))
+    spec.register_target_vocabulary([vocabularies[1][index] for index in outputs])
     spec.config.add_source_eos = True
     spec.config.bos_token = spec.config.decoder_start_token = END  # its embedding is replaced by zeros
     spec.config.layer_norm_epsilon = 1e-6
     weights = {name: tensor.astype("float32", copy=False) for name, tensor in tensors(model)}
     try:
         set_transformer_spec(spec, weights | {"Wpos": _position_encodings(options["dim-emb"])})
+        if len(outputs) < len(vocabularies[1]):
+            _keep_outputs(spec.decoder, list(outputs))
         if quantize:
             visit_spec(spec, _quantize)
         spec.validate()
@@ -89,15 +93,27 @@ def convert(model: Path, vocabularies: Sequence[Sequence[str]], quantize: bool, 
     spec.save(str(folder))
 
 
-def _quantize(layer: Any, name: str, matrix: Any) -> None:
-    """Scale each row of a weight matrix to ±64.
+def _keep_outputs(decoder: Any, outputs: list[int]) -> None:
+    """Unlike a shortlist made for each batch, this costs nothing to apply and treats all lines alike."""
+    for layer in (decoder.embeddings, decoder.projection):
+        layer.weight = layer.weight[outputs]
+    if decoder.projection.has_bias():
+        decoder.projection.bias = decoder.projection.bias[outputs]
 
-    Before VNNI, x86 adds two products of an unsigned byte and a weight in 16 bits. The usual ±127
-    overflows there, which costs far more quality than the lost bit.
+
+def _quantize(layer: Any, name: str, matrix: Any) -> None:
+    """Scale each row of a weight matrix to bytes, such that the sum of two neighbours fits a byte too.
+
+    Before VNNI, x86 multiplies two neighbouring weights by unsigned bytes and adds the products in 16 bits.
+    The usual scaling overflows there, which costs more quality than the coarser steps do.
     """
-    if name.endswith("/weight"):
-        layer.weight_scale = 64 / abs(matrix).max(axis=1).clip(min=1e-20)
-        layer.weight = (matrix * layer.weight_scale[:, None]).round().astype("int8")
+    if not name.endswith("/weight"):
+        return
+    largest = abs(matrix).max(axis=1)
+    if "embeddings" not in name:  # they are looked up, not multiplied
+        largest = largest.clip(min=abs(matrix[:, :-1:2] + matrix[:, 1::2]).max(axis=1))
+    layer.weight_scale = 127 / largest.clip(min=1e-20)
+    layer.weight = (matrix * layer.weight_scale[:, None]).round().astype("int8")
 
 
 def _position_encodings(dimension: int) -> Any:

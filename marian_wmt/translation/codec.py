@@ -18,8 +18,8 @@ class Codec:
 
     def __init__(self, subwords: Path, vocabulary: Path) -> None:
         self.vocabulary = vocabulary
-        self._subwords = Subwords(subwords)
-        self.tokens = self._subwords.pieces() if vocabulary == subwords else read_tokens(vocabulary)
+        self.subwords = Subwords(subwords)
+        self.tokens = self.subwords.pieces() if vocabulary == subwords else read_tokens(vocabulary)
         self._ids = {token: index for index, token in enumerate(self.tokens)}
         for required in (END, UNKNOWN):
             if required not in self._ids:
@@ -45,7 +45,7 @@ class Codec:
     def encode(self, lines: Sequence[str]) -> list[Ids]:
         """The ids of each line, without an end mark."""
         encoded = []
-        for pieces in self._subwords.encode(lines):
+        for pieces in self.subwords.encode(lines):
             try:
                 encoded.append(tuple(map(self._ids.__getitem__, pieces)))
             except KeyError:
@@ -59,6 +59,6 @@ class Codec:
 
     def decode(self, ids: Ids) -> str:
         """One line of text."""
-        text = self._subwords.decode([self.tokens[index] for index in ids if index not in self._hidden])
+        text = self.subwords.decode([self.tokens[index] for index in ids if index not in self._hidden])
         # A joint vocabulary also holds pieces that the target's SentencePiece model leaves as they are.
         return tidy(text.replace(SPACE, " ")) if SPACE in text else text

@@ -14,6 +14,7 @@ from marian_wmt.engine.marian_decoder import MarianDecoder
 from marian_wmt.engine.weights import architecture, is_binary
 from marian_wmt.translation.codec import Codec
 from marian_wmt.translation.model import Model
+from marian_wmt.translation.shortlist import shortlist
 
 Engine = Literal["auto", "ctranslate2", "marian"]
 
@@ -57,7 +58,7 @@ class Ensemble:
         if len({options.get("right-left", False) for options in self._architectures}) > 1:
             raise UserError("Left-to-right and right-to-left models cannot be ensembled. Leave one kind out.")
 
-    def decoder(self, engine: Engine, hardware: Hardware, marian: Marian | None, quantize: bool) -> Decoder:
+    def decoder(self, engine: Engine, hardware: Hardware, marian: Marian | None, exact: bool) -> Decoder:
         """Load the models into `engine`. Left to choose, take Marian on GPUs and CTranslate2 on cores."""
         if engine not in get_args(Engine):
             raise UserError(f"There is no engine '{engine}'. {suggest(engine, get_args(Engine))}")
@@ -70,7 +71,10 @@ class Ensemble:
         if engine == "ctranslate2":
             if unconvertible:
                 raise UserError(f"CTranslate2 cannot decode {unconvertible}. Use --engine marian.")
-            return CTranslate2Decoder(self.checkpoints[0], vocabularies, hardware.cores, quantize)
+            outputs = (
+                range(len(self.target.tokens)) if exact else shortlist(self.first, self.source, self.target)
+            )
+            return CTranslate2Decoder(self.checkpoints[0], vocabularies, outputs, hardware.cores, not exact)
         if pre_norm:
             way_out = f"CTranslate2 cannot decode {unconvertible}" if unconvertible else "Leave --engine out"
             raise UserError(f"{pre_norm} is a pre-norm model, which Marian decodes to garbage. {way_out}.")

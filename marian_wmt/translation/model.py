@@ -1,7 +1,8 @@
 """Model folders: write ours, and open ours or anyone else's."""
 
 import shutil
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,13 @@ def save_model(
     beam: int,
     normalize: float,
     max_length: int = MAX_LENGTH,
+    target_pieces: Iterable[str] | None = None,
 ) -> None:
     """Write a folder that holds all that translating needs and works wherever it is copied.
 
     `max_length` is the most pieces that the model is given at once: about what it was trained on.
+    `target_pieces` are all the pieces on the target side of what it was ever trained on. Given these, it
+    decodes faster on the CPU, since the other pieces need no scores.
     """
     folder.mkdir(parents=True, exist_ok=True)
     for original, copy in ((weights, folder / "model.npz"), (vocabulary, folder / "vocab.spm")):
@@ -46,7 +50,13 @@ def save_model(
     }
     with replacing(folder / "decoder.yml") as partial:
         partial.write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None))
-    record = {"source": source, "target": target, "max_length": max_length, "vocabulary": digest(vocabulary)}
+    record = {
+        "source": source,
+        "target": target,
+        "max_length": max_length,
+        "vocabulary": digest(vocabulary),
+        "target_pieces": None if target_pieces is None else sorted(set(target_pieces)),
+    }
     write_record(folder / "model.json", FORMAT, record)
 
 
@@ -66,6 +76,7 @@ class Model:
     length_factor: float
     max_length: int
     languages: tuple[str, str] | None
+    target_pieces: list[str] | None = field(repr=False)
 
     @property
     def files(self) -> list[Path]:
@@ -107,6 +118,7 @@ class Model:
             length_factor=float(settings.get("max-length-factor", 3)),
             max_length=record.get("max_length", MAX_LENGTH),
             languages=(record["source"], record["target"]) if record else None,
+            target_pieces=record.get("target_pieces"),
         )
 
 

@@ -29,13 +29,16 @@ class Translator:
         hardware: Hardware | None = None,
         engine: Engine = "auto",
         marian: Marian | None = None,
-        quantize: bool = True,
+        exact: bool = False,
     ) -> None:
-        """`hardware` defaults to every GPU, or else every core. `quantize` makes CTranslate2 use 8 bits."""
+        """`hardware` defaults to every GPU, or else every core.
+
+        `exact` keeps CTranslate2 from using 8-bit weights and the shortlist, so that its scores are Marian's.
+        """
         names = [models] if isinstance(models, Model | str | os.PathLike) else models
         opened = [name if isinstance(name, Model) else Model.open(Path(name)) for name in names]
         self._ensemble = Ensemble(opened, weights)
-        self._decoder = self._ensemble.decoder(engine, hardware or Hardware.visible(), marian, quantize)
+        self._decoder = self._ensemble.decoder(engine, hardware or Hardware.visible(), marian, exact)
         self.engine = self._decoder.name
         self.languages = self._ensemble.languages
 
