@@ -33,9 +33,11 @@ def open_text(path: Path) -> Markup | Iterator[str]:
     lines = read_lines(path)
     if path == STDIN and sys.stdin.isatty():
         return lines
-    head = list(islice(lines, 1))
-    if head and head[0].startswith("<?xml"):
-        head += islice(lines, 2)
+    head = []
+    for line in islice(lines, 10):
+        head.append(line)
+        if not re.fullmatch(_DECLARATION, line):
+            break
     opening, lines = "\n".join(head), chain(head, lines)
     if _XML.match(opening):
         return _xml("\n".join(lines).encode(), path)

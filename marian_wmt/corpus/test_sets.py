@@ -50,13 +50,16 @@ def load(request: Request) -> Texts:
     hypothesis_files = [read(name) for name in request.hypotheses]
     reference_files = [read(name) for name in request.references if name not in named]
     source_files = [read(request.source)] if request.source else []
-    markups = [file for file in source_files + reference_files + hypothesis_files if isinstance(file, Markup)]
+    files = source_files + reference_files + hypothesis_files
+    markups = list(dict.fromkeys(file for file in files if isinstance(file, Markup)))
     sets = {name: catalogue.fetch(name, request.pair) for name in named}
     pair = request.pair or infer_pair(markups)
     if not request.references:
         reference_files = [*islice((markup for markup in markups if markup.sides("ref")), 1)]
-    if not request.hypotheses:
-        hypothesis_files = [markup for markup in markups if markup.sides("hyp")]
+    all_plain = all(isinstance(file, Column) for file in hypothesis_files)
+    borrow_systems = not hypothesis_files or (all_plain and bool(request.systems))
+    if borrow_systems:
+        hypothesis_files += [markup for markup in markups if markup.sides("hyp")]
 
     references = [column for file in reference_files for column in columns_of(file, "ref", pair[1])]
     systems = [column for file in hypothesis_files for column in columns_of(file, "hyp", pair[1])]
@@ -66,7 +69,7 @@ def load(request: Request) -> Texts:
     for name, found in sets.items():
         translators = found.references if request.translators else found.usual
         references += [Column(name, list(read_lines(found.references[t])), t) for t in translators]
-        if not request.hypotheses:
+        if borrow_systems:
             systems += [Column(name, list(read_lines(path)), s) for s, path in found.systems.items()]
         sources.append(Column(f"{name} (source)", list(read_lines(found.source))))
         origins += [Column(f"{name} (origins)", list(read_lines(found.origins)))] if found.origins else []
