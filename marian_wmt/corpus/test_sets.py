@@ -1,10 +1,10 @@
 """Line up systems, references, source and origins for scoring, whatever format each comes in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,11 +12,13 @@ from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.corpus import catalogue
 from marian_wmt.corpus.columns import Column, Layout, columns_of, infer_pair, line_up
 from marian_wmt.corpus.formats import open_text
+from marian_wmt.corpus.languages import language_of
 from marian_wmt.corpus.markup import Markup
 from marian_wmt.corpus.text import label, read_lines
 
 File = Markup | Column
 T = TypeVar("T")
+_CODE = re.compile(r"|unknown|[a-z]{2,3}([-_][a-z0-9]+)*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def load(request: Request) -> Texts:
     systems = [column for file in hypothesis_files for column in columns_of(file, "hyp", pair[1])]
     source_files += [markup for markup in markups if markup.sides("src")]
     sources = [column for file in source_files for column in columns_of(file, "src", pair[0])]
-    origins = [_read_origins(request.origins)] if request.origins else []
+    origins = [_read_origins(request.origins, pair)] if request.origins else []
     for name, found in sets.items():
         translators = found.references if request.translators else found.usual
         references += [Column(name, list(read_lines(found.references[t])), t) for t in translators]
@@ -88,20 +90,31 @@ def load(request: Request) -> Texts:
 
 def _read(name: str) -> File:
     content = open_text(Path(name))
-    return content if isinstance(content, Markup) else Column(label(Path(name)), list(content))
+    return content if isinstance(content, Markup) else Column(label(Path(name)), _lines(Path(name), content))
 
 
-def _read_origins(path: Path) -> Column:
-    """Take the last field of each line, so that a document id may come before the language."""
-    codes = []
-    for number, line in enumerate(read_lines(path), 1):
-        code = re.split(r"[\t,;]| +(?=\S)", line.rstrip(" "))[-1].strip(' "')
-        if not re.fullmatch(r"(?i)|unknown|[a-z]{2,3}([-_][a-z0-9]+)*", code):
+def _lines(path: Path, content: Iterable[str]) -> list[str]:
+    lines = list(content)
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise UserError(f"{label(path)} ends its lines with CR alone. Save it with LF or CRLF line ends.")
+    return lines
+
+
+def _read_origins(path: Path, pair: tuple[str, str]) -> Column:
+    """Take the column that names the pair's languages most often: document ids may stand beside it."""
+    lines = _lines(path, read_lines(path))
+    separator = next((mark for mark in "\t;," if any(mark in line for line in lines)), None)
+    rows = (line.split(separator, 20) for line in lines)
+    columns = [[cell.strip(' "') for cell in column] for column in zip_longest(*rows, fillvalue="")]
+    columns = [column for column in reversed(columns) if any(column)]
+    known = set(map(language_of, pair))
+    codes = max(columns, key=lambda column: sum(language_of(cell) in known for cell in column), default=[""])
+    for number, code in enumerate(codes, 1):
+        if not columns or not _CODE.fullmatch(code):
             raise UserError(
-                f"{label(path)}, line {number}: '{code[:40]}' is not a language code. End each line with "
-                "the language in which its segment was first written, such as cs, and use no header row."
+                f"{label(path)}, line {number}: {code[:40]!r} is not a language code. Give on each line the "
+                "language in which its segment was first written, such as cs, and use no header row."
             )
-        codes.append(code)
     return Column(label(path), codes)
 
 

@@ -20,7 +20,6 @@ class Bleu(Metric):
     key = "bleu"
     title = "BLEU"
     width = 2 + 2 * ORDER
-    batch_characters = 100_000
 
     def __init__(self, language: str, tokeniser: str | None = None, lowercase: bool = False) -> None:
         name = (tokeniser or _BY_LANGUAGE.get(language_of(language), "13a")).lower()

@@ -17,7 +17,6 @@ class Chrf(Metric):
     key = "chrf"
     title = "chrF"
     width = 3 * ORDER
-    batch_characters = 30_000
 
     def __init__(self) -> None:
         super().__init__(CHRF(char_order=ORDER, beta=BETA))

@@ -1,5 +1,6 @@
 """Score several systems on one test set, and say which differences are real."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -117,7 +118,7 @@ def compare(
         elif members:
             subsets[origin] = _score(list(systems), chosen, {k: s[members] for k, s in statistics.items()})
     warnings = [*_ranking_warnings(chosen, overall, subsets.get("original", overall))]
-    warnings += _tokenised_warnings(systems, references)
+    warnings += _text_warnings(systems, references)
     signatures = {key: metric.signature(references) for key, metric in chosen.items()}
     return Comparison(
         systems, references, reference_names, pair, chosen, statistics, overall, subsets, signatures, warnings
@@ -189,11 +190,17 @@ def _ranking_warnings(metrics: dict[str, Metric], overall: Subset, original: Sub
             )
 
 
-def _tokenised_warnings(systems: Mapping[str, Sequence[str]], references: References) -> Iterator[str]:
-    for name, lines in [*systems.items(), *(("A reference", lines) for lines in references)]:
-        count = sum(line.endswith(" .") for line in lines if line)
-        if count >= max(len(lines) / 4, 10):
+def _text_warnings(systems: Mapping[str, Sequence[str]], references: References) -> Iterator[str]:
+    """Point out forms of text that change scores, and that sacreBLEU scores as they are."""
+    for name, given in [*systems.items(), *(("A reference", lines) for lines in references)]:
+        lines = [line for line in given if line]
+        if (count := sum(line.endswith(" .") for line in lines)) >= max(len(lines) / 4, 10):
             yield (
                 f"{name} looks tokenised: {count:,} lines end in ' .'. "
                 "Only scores of detokenised text can be compared with published ones."
+            )
+        if (count := sum(not unicodedata.is_normalized("NFC", line) for line in lines)) > len(lines) / 10:
+            yield (
+                f"{name} is not in Unicode form NFC on {count:,} of its lines, so letters that look alike "
+                "may not match. Keep systems and references in one form."
             )

@@ -33,7 +33,7 @@ class Metric(ABC):
     key: ClassVar[str]
     title: ClassVar[str]
     width: ClassVar[int]  # statistics for each hypothesis
-    batch_characters: ClassVar[int]  # small enough for a batch's arrays to stay in the CPU's cache
+    batch_characters: ClassVar[int] = 100_000  # small enough for a batch's arrays to stay in the CPU's cache
     sign: ClassVar[int] = 1  # -1 where lower is better
 
     def __init__(self, peer: Any) -> None:

@@ -111,6 +111,7 @@ def test_the_same_text_saved_another_way_is_the_same_system(tmp_path):
         ("ref --pair en-cs", "--ref"),
         ("--ref ref --pair en-cs", "nothing to score"),
         ("absent --ref ref --pair en-cs", "absent: file not found"),
+        ("mac --ref mac --pair en-cs", "mac ends its lines with CR alone"),
         ("latin --ref ref --pair en-cs", "latin, line 2: not UTF-8"),
         ("ref --ref ref --pair en-cs --tokenize 13b", "Did you mean '13a'?"),
         ("ref --ref ref --pair en-cs --system x", "no such name"),
@@ -118,6 +119,6 @@ def test_the_same_text_saved_another_way_is_the_same_system(tmp_path):
     ],
 )
 def test_a_mistake_gets_one_message(tmp_path, arguments, message):
-    for name, data in {"ref": b"a\nb\n", "short": b"a\n", "latin": b"a\n\xe9\n"}.items():
+    for name, data in {"ref": b"a\nb\n", "short": b"a\n", "mac": b"a\rb\r", "latin": b"a\n\xe9\n"}.items():
         (tmp_path / name).write_bytes(data)
     assert message in refuse("evaluate", *arguments.split(), cwd=tmp_path)

@@ -72,6 +72,11 @@ def test_a_ranking_that_turns_on_original_text_is_flagged(metric):
     assert "plain beats back-translated" in warning
 
 
+def test_decomposed_accents_are_flagged():
+    (warning,) = compare({"mac": ["z\u030cena"]}, [["\u017eena"]], PAIR).warnings
+    assert warning.startswith("mac is not in Unicode form NFC")
+
+
 def test_tokenised_output_is_flagged():
     (warning,) = compare({"moses": [f"{line} ." for line in REFERENCE]}, [REFERENCE], PAIR).warnings
     assert warning.startswith("moses looks tokenised")

@@ -212,7 +212,8 @@ def test_tags_in_plain_text_are_only_text(first):
 
 
 @pytest.mark.parametrize(
-    "text", ["cs\n\nen\n", "\ufeffd1\tcs\r\nd1\t\r\nd 2\ten \r\n\r\n", 'd,"cs"\nd,\nd en']
+    "text",
+    ["cs\n\nen\n", "\ufeffd1\tcs\r\nd1\t\r\nd 2\ten \r\n\r\n", 'd,"cs",\nd,,\nd,en,', "cs bbc\n\nen cnn\n"],
 )
 def test_a_side_file_gives_origins(text):
     assert load(Request(["hyp"], ["hyp"], PAIR, origins=Path(save("meta", text)))).origins == ["cs", "", "en"]
