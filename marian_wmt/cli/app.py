@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from marian_wmt.cli import doctor, evaluate, recipe, translate
 from marian_wmt.core.errors import UserError, describe
 
 app = typer.Typer(
@@ -16,6 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(recipe.app, name="recipe")
+app.command()(translate.translate)
+app.command()(evaluate.evaluate)
+app.command()(doctor.doctor)
 
 
 @app.callback()
@@ -27,7 +32,7 @@ def _exit_cleanly_on_signals() -> None:
 
 def main() -> None:
     """Run a command, and end a user's mistake in one message."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin on the engine's cores
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the engine's cores
     try:
         app(prog_name="marian-wmt")
     except (UserError, OSError) as error:

@@ -49,6 +49,10 @@ class Marian:
             )
         return cls()
 
+    def make_default(self) -> None:
+        """Have `locate` find this binary, in this process and in those that it starts."""
+        os.environ[BINARY_VARIABLE] = self.program
+
     def command(self, *arguments: str) -> list[str]:
         """The command line that runs Marian with `arguments`."""
         launcher = [sys.executable, "-P", "-m", "marian_wmt.engine.launcher"]
@@ -77,8 +81,7 @@ class Marian:
         Leaving the block waits for Marian and raises if it failed. An exception, in the block or from
         `on_log`, first stops Marian with SIGTERM, on which a training saves a checkpoint.
         """
-        rows = (f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in options.items())
-        config.write_text("".join(rows), encoding="utf-8")  # JSON values are YAML that never needs a guess
+        config.write_text(config_text(options), encoding="utf-8")
         process = subprocess.Popen(
             self.command(tool, "--config", config.name),
             cwd=config.parent,
@@ -87,7 +90,7 @@ class Marian:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             close_fds=False,  # Marian inherits the lock on its step's folder
-            start_new_session=True,  # Marian would ignore the terminal's Ctrl-C anyway
+            process_group=0,  # Marian ignores Ctrl-C, so signals reach it only as our SIGTERM
         )
         log = _Log(on_log)
         reader = threading.Thread(target=log.follow, args=(process,), daemon=True)
@@ -106,6 +109,11 @@ class Marian:
             raise log.raised
         if process.returncode:
             raise log.failure(tool, process.returncode)
+
+
+def config_text(options: Mapping[str, Any]) -> str:
+    """A config file. Its values are JSON, which is YAML that no parser has to guess at."""
+    return "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in options.items())
 
 
 def device_options(hardware: Hardware) -> Options:

@@ -1,0 +1,38 @@
+"""`marian-wmt doctor`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def doctor(
+    marian: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A native Marian, in place of the wheel's.")
+    ] = None,
+) -> None:
+    """Check the engine with a tiny training, and list the devices, Slurm and the models found."""
+    import platform
+    import shutil
+    from importlib.metadata import version
+
+    from marian_wmt.core.hardware import Hardware
+    from marian_wmt.engine.marian import Marian
+    from marian_wmt.engine.self_test import self_test
+    from marian_wmt.runners.run_folder import RUNS
+
+    def tell(subject: str, finding: object) -> None:
+        print(f"{subject:<12}{finding}", flush=True)
+
+    hardware = Hardware.visible()
+    tell("marian-wmt", f"{version('marian-wmt')} on Python {platform.python_version()}")
+    tell("Cores", hardware.cores)
+    tell("GPUs", ", ".join(f"{gpu.name} ({gpu.memory_mb:,} MB)" for gpu in hardware.gpus) or "none visible")
+    tell("Disk", f"{shutil.disk_usage('.').free / 1e9:,.1f} GB free here")
+    tell("Slurm", shutil.which("sbatch") or "not found")
+    tell("Models", ", ".join(map(str, sorted(RUNS.glob("*/model")))) or f"none in {RUNS}/")
+    tell("CTranslate2", version("ctranslate2"))
+    engine = Marian.locate(marian)
+    tell("Marian", f"{engine.ask('train', '--version')} ({engine.program})")
+    self_test(engine, hardware)
+    tell("Training", f"works on {hardware}")

@@ -1,0 +1,123 @@
+"""`marian-wmt recipe ...`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="Build a system from a recipe, and look into its runs.", no_args_is_help=True)
+
+RecipeName = Annotated[str, typer.Argument(metavar="RECIPE", help="A built-in name or a YAML file.")]
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Holds train.LANG, dev.LANG, test.LANG and mono.LANG, plain or compressed."
+    ),
+]
+Preset = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="What size to build. Default: demo without data, else gpu or cpu."),
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/RECIPE.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a variable or a STEP.SETTING.")
+]
+Binary = Annotated[
+    Path | None, typer.Option("--marian", metavar="PATH", help="A native Marian, in place of the wheel's.")
+]
+Run = Annotated[
+    str | None,
+    typer.Argument(metavar="[RUN]", help="A run folder or its recipe. Default: the latest in runs/."),
+]
+
+
+@app.command()
+def run(
+    recipe: RecipeName,
+    data: Data = None,
+    preset: Preset = None,
+    out: Out = None,
+    settings: Settings = None,
+    marian: Binary = None,
+) -> None:
+    """Run what is not done yet. The same command resumes a stopped run."""
+    from marian_wmt.cli import run_display
+    from marian_wmt.engine.marian import Marian
+    from marian_wmt.recipe.experiment import Experiment
+
+    if marian:
+        Marian.locate(marian).make_default()
+    experiment = Experiment(recipe, data=data, preset=preset, out=out, settings=settings or ())
+    with run_display.RunDisplay(experiment) as display:
+        experiment.run(display)
+    run_display.print_results(experiment.folder.path)
+
+
+@app.command()
+def plan(
+    recipe: RecipeName, data: Data = None, preset: Preset = None, out: Out = None, settings: Settings = None
+) -> None:
+    """Show what would run and why, with each Marian config. Nothing is written."""
+    from marian_wmt.cli import listings
+    from marian_wmt.recipe.experiment import Experiment
+
+    print(listings.plan(Experiment(recipe, data=data, preset=preset, out=out, settings=settings or ())))
+
+
+@app.command("list")
+def list_recipes() -> None:
+    """List the built-in recipes."""
+    from marian_wmt.cli import listings
+
+    print(listings.recipes())
+
+
+@app.command()
+def show(
+    recipe: RecipeName, data: Data = None, preset: Preset = None, out: Out = None, settings: Settings = None
+) -> None:
+    """Print a recipe as written, or, given options, as `run` would resolve it."""
+    from marian_wmt.cli import listings
+    from marian_wmt.corpus.text import read_lines
+    from marian_wmt.recipe import catalog
+    from marian_wmt.recipe.experiment import Experiment
+
+    if data or preset or settings:
+        print(
+            listings.resolved(Experiment(recipe, data=data, preset=preset, out=out, settings=settings or ()))
+        )
+    else:
+        print(*read_lines(catalog.locate(recipe, catalog.RECIPES)), sep="\n")
+
+
+@app.command()
+def status(run: Run = None, out: Out = None) -> None:
+    """Show the state of each step of a run."""
+    from marian_wmt.cli import listings
+    from marian_wmt.runners.run_folder import RunFolder
+
+    print(listings.status(RunFolder(out) if out else RunFolder.find(run)))
+
+
+@app.command()
+def logs(
+    run: Run = None,
+    step: Annotated[
+        str | None,
+        typer.Argument(metavar="[STEP]", help="Default: the steps that are running or have failed."),
+    ] = None,
+    out: Out = None,
+    lines: Annotated[
+        int | None,
+        typer.Option("--lines", "-n", min=1, metavar="N", help="Only the last N lines of each log."),
+    ] = None,
+) -> None:
+    """Print the logs of a run's steps."""
+    from marian_wmt.cli import listings
+    from marian_wmt.runners.run_folder import RunFolder
+
+    folder = RunFolder(out) if out else RunFolder.find(run)
+    if out and not step and run and Path(run).stem != folder.record()["recipe"]:
+        step = run
+    for line in listings.logs(folder, step, lines):
+        print(line)

@@ -1,0 +1,112 @@
+"""What `recipe run` shows: progress on stderr, and the results on stdout."""
+
+import shlex
+import sys
+import time
+from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from marian_wmt.cli import listings
+from marian_wmt.cli.score_table import score_table
+from marian_wmt.core.durations import duration
+from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.manifest import Manifest
+from marian_wmt.core.plan import Node
+from marian_wmt.core.progress import Progress
+from marian_wmt.recipe.experiment import Experiment
+from marian_wmt.report import results
+
+FIRST_PAUSE, LONGEST_PAUSE = 5.0, 600.0
+
+
+class RunDisplay:
+    """Live bars on a terminal. In a log file, plain lines that grow rarer as a step goes on."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._live = Live(
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._experiment = experiment
+        self._total = len(experiment.plan.nodes)
+        self._done = self._total - len(experiment.plan.pending())
+        self._width = max(len(node.name) for node in experiment.plan.nodes.values())
+        self._began = time.monotonic()
+        self._hardware: dict[str, Hardware] = {}
+        self._due: dict[str, float] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        self._live.stop()
+        if kind in (KeyboardInterrupt, SystemExit):
+            self._console.print("Stopped. The same command resumes the run.")
+        elif kind is None and self._hardware:
+            self._console.print(f"Finished in {duration(time.monotonic() - self._began)}.\n")
+        elif kind is None:
+            self._console.print(f"{listings.heading(self._experiment)}: all {self._total} steps are done.\n")
+
+    def started(self, node: Node, hardware: Hardware) -> None:
+        if not self._hardware:
+            self._console.print(
+                f"{listings.heading(self._experiment)}: {self._total - self._done} steps to run"
+            )
+            if self._console.is_interactive:
+                self._live.start()
+        self._hardware[node.key] = hardware
+        self._due[node.key] = time.monotonic() + FIRST_PAUSE
+
+    def running(self, nodes: list[Node]) -> None:
+        bars = Table.grid(padding=(0, 2))
+        for node in nodes:
+            progress = Progress.read(node.folder)
+            news = f"{self._hardware[node.key]}: {listings.news(progress)}"
+            if self._live.is_started:
+                bars.add_row(
+                    Text(node.name, "bold"), ProgressBar(1, progress.fraction or 0, width=12), Text(news)
+                )
+            elif time.monotonic() > self._due[node.key]:
+                pause = min(max(FIRST_PAUSE, progress.seconds / 5), LONGEST_PAUSE)
+                self._due[node.key] = time.monotonic() + pause
+                self._line("…", node, progress.seconds, news)
+        if self._live.is_started:
+            self._live.update(bars, refresh=True)
+
+    def finished(self, node: Node, manifest: Manifest) -> None:
+        self._done += 1
+        self._line(f"{self._done}/{self._total}", node, manifest.seconds, manifest.summary)
+
+    def stopping(self, nodes: list[Node]) -> None:
+        if saving := [node.name for node in nodes if node.step.resumes]:
+            self._console.print(f"Saving a checkpoint of {' and '.join(saving)}…")
+
+    def _line(self, mark: str, node: Node, seconds: float, text: str) -> None:
+        mark = mark.rjust(2 * len(str(self._total)) + 1)
+        self._console.print(f"{mark}  {node.name:<{self._width}}  {duration(seconds):>11}  {text}")
+
+
+def print_results(out: Path) -> None:
+    """The scores on the last set, and the way to try the model."""
+    if not (out / results.FILE).exists():
+        return
+    sets, notice = results.read(out / results.FILE)
+    part, scores = list(sets.items())[-1]
+    print(f"Scores on {part}. {score_table(scores)}\n")
+    for caution in filter(None, (notice, *scores["warnings"])):
+        print(f"{caution}\n")
+    program = [sys.executable, "-m", "marian_wmt"] if sys.argv[0].endswith("__main__.py") else [sys.argv[0]]
+    command = shlex.join([*program, "translate", str(out / "model")])
+    example = "echo 'Mladý muž včera kupoval 2 litry mléka.' | "
+    print(f"Report: {out / 'report.html'}")
+    print(f"Try it: {example + command if notice and scores['pair'] == 'cs-en' else command + ' < FILE'}")

@@ -1,0 +1,34 @@
+"""Aligned files as one stream of rows, each with one undecoded line per file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from marian_wmt.corpus.text import aligned, label, read_raw_lines, writing
+
+Row = tuple[bytes, ...]
+Item = TypeVar("Item")
+
+
+def batches(items: Iterable[Item], size: int = 4096) -> Iterator[list[Item]]:
+    stream = iter(items)
+    while batch := list(islice(stream, size)):
+        yield batch
+
+
+def read_rows(paths: Sequence[Path]) -> Iterator[Row]:
+    return aligned([read_raw_lines(path) for path in paths], [label(path) for path in paths])
+
+
+def write_rows(paths: Sequence[Path], rows: Iterable[Row]) -> int:
+    """Write one column to each path, and return the number of rows."""
+    count = 0
+    with ExitStack() as stack:
+        files = [stack.enter_context(writing(path)) for path in paths]
+        for batch in batches(rows):
+            count += len(batch)
+            for file, column in zip(files, zip(*batch, strict=True), strict=True):
+                file.write(b"\n".join(column) + b"\n")
+    return count

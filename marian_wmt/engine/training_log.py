@@ -1,0 +1,64 @@
+"""Read Marian's training log."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+_UPDATE = re.compile(
+    r"Ep\. ([\d,]+)\S* : Up\. ([\d,]+) : Sen\. ([\d,]+) : Cost (\S+).* : ([\d.]+|inf) words/s"
+)
+_VALIDATION = re.compile(r"\[valid\] Ep\. \S+ : Up\. ([\d,]+) : (\S+) : (\S+)")
+_EPOCH = re.compile(r"\] Seen ([\d,]+) samples")
+
+
+@dataclass(frozen=True)
+class Update:
+    """A progress line. `sentences` restarts with each epoch."""
+
+    epoch: int
+    update: int
+    sentences: int
+    cost: float
+    words_per_second: float
+
+
+@dataclass(frozen=True)
+class Validation:
+    """One metric on the dev set."""
+
+    update: int
+    metric: str
+    value: float
+
+
+@dataclass(frozen=True)
+class EpochEnd:
+    """How many pairs an epoch saw."""
+
+    pairs: int
+
+
+def parse(line: str) -> Update | Validation | EpochEnd | None:
+    """The event that `line` reports, if any."""
+    if found := _VALIDATION.search(line):
+        return Validation(_count(found[1]), found[2], float(found[3]))
+    if found := _UPDATE.search(line):
+        return Update(_count(found[1]), _count(found[2]), _count(found[3]), float(found[4]), float(found[5]))
+    if found := _EPOCH.search(line):
+        return EpochEnd(_count(found[1]))
+    return None
+
+
+def _count(text: str) -> int:
+    return int(text.replace(",", ""))
+
+
+def curves(lines: Iterable[str]) -> dict[str, list[tuple[int, float]]]:
+    """The training cost and each dev metric by update. An update done again replaces its first try."""
+    points: dict[str, dict[int, float]] = {}
+    for event in map(parse, lines):
+        if isinstance(event, Update):
+            points.setdefault("cost", {})[event.update] = event.cost
+        elif isinstance(event, Validation):
+            points.setdefault(event.metric, {})[event.update] = event.value
+    return {name: sorted(values.items()) for name, values in points.items()}

@@ -1,0 +1,141 @@
+"""The complete config of a training, and the options that a recipe may not set."""
+
+import math
+import re
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.core.hardware import Hardware
+from marian_wmt.engine.marian import Marian, Options, config_text, device_options
+
+MODEL = "model.npz"
+SHUFFLED_IN_MEMORY = 5_000_000
+"""Marian shuffles in memory. A larger corpus comes shuffled, and only its batches are shuffled again."""
+
+DEFAULTS: Options = {
+    "type": "transformer",
+    "transformer-ffn-activation": "relu",
+    "tied-embeddings-all": True,
+    "cost-type": "ce-mean-words",
+    "label-smoothing": 0.1,
+    "optimizer-params": [0.9, 0.98, 1e-9],
+    "clip-norm": 0,
+    "sync-sgd": True,  # without it, several threads or GPUs train asynchronously and unrepeatably
+    "max-length": 150,
+    "valid-metrics": ["ce-mean-words", "bleu"],
+    "valid-mini-batch": 32,
+    "beam-size": 1,
+    "early-stopping": 0,
+    "seed": 1,
+}
+
+_MANAGED = {
+    "the recipe's steps name the files": "model train-sets valid-sets vocabs dim-vocabs pretrained-model tsv "
+    "tsv-fields no-spm-encode config relative-paths max-length-crop",
+    "devices are shared out when the step starts": "devices num-devices cpu-threads",
+    "resuming depends on it": "overwrite overwrite-checkpoint no-reload no-restore-corpus sigterm",
+    "the log is read as it is written": "log log-level quiet quiet-translation dump-config",
+    "`arch` takes its place": "task",
+    "`after` takes its place": "after-epochs after-batches",
+}
+_LIMIT = re.compile(r"(\d+(?:\.\d+)?)([kmg]?)([eut]?)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class TrainingFiles:
+    """Source and target files of pieces, with no pair empty or over `max-length`."""
+
+    train: tuple[Path, Path]
+    dev: tuple[Path, Path]
+    vocabulary: Path
+    pairs: int
+    start_from: Path | None = None
+
+
+def complete(options: Mapping[str, Any], files: TrainingFiles, hardware: Hardware) -> Options:
+    """Add the files and devices to `options`. Marian reloads what a config omits from the previous run."""
+    config = {
+        "shuffle": "data" if files.pairs <= SHUFFLED_IN_MEMORY else "batches",
+        "shuffle-in-ram": True,  # its temporary files are cut short without a word when the disk fills
+        "workspace": _workspace(options, hardware),
+        **device_options(hardware),
+        **options,
+        "model": MODEL,
+        "train-sets": [str(path.absolute()) for path in files.train],
+        "valid-sets": [str(path.absolute()) for path in files.dev],
+        "vocabs": [str(files.vocabulary.absolute())] * 2,
+        "no-spm-encode": True,
+        "valid-max-length": options["max-length"],
+        "data-threads": min(hardware.cores, 8) if hardware.gpus else 1,
+        "overwrite-checkpoint": False,  # each save is a whole set under its own name, safe to resume from
+        "quiet-translation": True,
+    }
+    if files.start_from:
+        config["pretrained-model"] = str(files.start_from.absolute())
+    if options.get("mini-batch-fit"):  # a fixed batch is split among devices; a fitted one is multiplied
+        config["optimizer-delay"] = max(1, options.get("optimizer-delay", 1) / _devices(hardware))
+    if not hardware.gpus:
+        config.pop("fp16", None)
+    return config
+
+
+def _devices(hardware: Hardware) -> int:
+    return len(hardware.gpus) or hardware.cores
+
+
+def _workspace(options: Mapping[str, Any], hardware: Hardware) -> int:
+    """Megabytes for each device. With `mini-batch-fit` this sets the batch, so large cards are capped."""
+    if hardware.gpus:
+        return min(10_000, min(gpu.memory_mb for gpu in hardware.gpus) // 2)
+    return 2048 if options.get("mini-batch-fit") else 128
+
+
+def limits(after: object) -> dict[str, float]:
+    """Read `after`, such as `10e,5000u`, as counts of epochs (e), updates (u) and target labels (t)."""
+    found = {}
+    for part in str(after).split(","):
+        if not (limit := _LIMIT.fullmatch(part)):
+            raise UserError(f"`after: {after}` is not a limit. Write it like 5000u, 10e or 10e,5000u.")
+        if count := float(limit[1]) * 1000 ** " kmg".index(limit[2].lower() or " "):
+            found[limit[3].lower() or "u"] = count
+    return found
+
+
+def refuse_unsafe(options: Mapping[str, Any]) -> None:
+    """Raise for options with which Marian would go wrong without saying so."""
+    for reason, names in _MANAGED.items():
+        for name in options.keys() & names.split():
+            raise UserError(f"Marian's `{name}` cannot be set, because {reason}. Remove it.")
+    for name in ("max-length", "optimizer-delay", "seed", "workspace", "mini-batch-words"):
+        value = options.get(name, 1)
+        if not isinstance(value, int | float) or not 0 < value < math.inf:
+            raise UserError(f"Marian's `{name}` must be a number above 0, not {value!r}.")
+    if {"n", "r"} & set(str(options.get("transformer-preprocess", ""))):
+        raise UserError("Marian decodes pre-norm models to garbage. Remove `transformer-preprocess`.")
+    if not limits(options.get("after", 0)) and not options["early-stopping"]:
+        raise UserError("the training would never end. Set Marian's `after` or `early-stopping`.")
+
+
+def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
+    """Let Marian parse `options`, so that a misspelt one fails now and not hours into a run."""
+    known = yaml.load(marian.ask("train", "--dump-config", "full"), yaml.CBaseLoader).keys() | {"fp16"}
+    for name in sorted(options.keys() - known):
+        raise UserError(f"Marian has no training option `{name}`. {suggest(name, known)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        config = Path(scratch, "options.yml")
+        config.write_text(config_text(options), encoding="utf-8")
+        marian.ask("train", "--config", str(config), "--dump-config", "full")
+
+
+def shape(options: Mapping[str, Any]) -> Options:
+    """The options that decide which tensors a model has and how it uses them."""
+    stems = ("type", "dim-", "enc-", "dec-", "tied-", "transformer-", "right-left")
+    return {
+        name: value for name, value in options.items() if name.startswith(stems) and "dropout" not in name
+    }

@@ -1,0 +1,94 @@
+"""Find the corpora that steps name: in `--data`, under the recipe's `data:`, or in the demo grammar."""
+
+from pathlib import Path
+from typing import Any
+
+from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.core.source_files import Digests, SourceFile
+from marian_wmt.core.step import Step
+from marian_wmt.corpus.text import COMPRESSED
+from marian_wmt.recipe.recipe import DEMO, Recipe
+from marian_wmt.recipe.tree import Tree
+from marian_wmt.recipe.validation import validate
+from marian_wmt.steps.generate import Generate
+from marian_wmt.steps.read import Read
+
+DEMO_LINES = {"train": 700, "dev": 200, "test": 500, "mono": 8000}
+
+
+class Corpora:
+    """A corpus is called `train`, `dev`, `test` or `mono.LANG`, or has a name of its own under `data:`."""
+
+    def __init__(self, recipe: Recipe, pair: tuple[str, str], folder: Path | None, digests: Digests) -> None:
+        if folder and not folder.is_dir():
+            raise UserError(f"--data {folder}: folder not found. Check the path.")
+        self._pair, self._folder, self._digests = pair, folder, digests
+        self._named = {name: tree for name, tree in recipe.tree.get("data").entries().items() if tree.plain()}
+        self._demo = recipe.tree.get("demo")
+        self.generated = recipe.preset in (DEMO, None) and not folder and not self._named
+        self.names = {"train", "dev", "test", *self._named, *(f"mono.{language}" for language in pair)}
+        self.names.discard("mono")
+        self.unused = set(self._named)
+
+    def canonical(self, name: str) -> str:
+        """`mono.source` and `mono.target` follow the recipe's languages."""
+        return {"mono.source": f"mono.{self._pair[0]}", "mono.target": f"mono.{self._pair[1]}"}.get(
+            name, name
+        )
+
+    def step(self, name: str) -> Step[Any]:
+        corpus, _, side = name.partition(".")
+        languages: tuple[str, ...] = (side,) if side else self._pair
+        if self.generated:
+            return self._generate(corpus, languages)
+        self.unused.discard(corpus)
+        parts: list[tuple[SourceFile, ...]] = []
+        if self._folder and (corpus not in self._named or self._matches(f"{corpus}.{languages[0]}")):
+            parts = [tuple(self._in_folder(f"{corpus}.{language}") for language in languages)]
+        elif tree := self._named.get(corpus):
+            if corpus not in DEMO_LINES and len(tree.entries()) == 1:
+                languages = tuple(tree.entries())
+            parts = self._in_recipe(tree, languages)
+        return Read(corpus=name, languages=languages, parts=tuple(parts), strict=corpus in ("dev", "test"))
+
+    def _generate(self, part: str, languages: tuple[str, ...]) -> Generate:
+        if set(self._pair) != {"cs", "en"}:
+            raise UserError("the demo corpus is Czech and English. Give --data DIR for other languages.")
+        for name, tree in self._demo.entries().items():
+            if name not in (*DEMO_LINES, "seed"):
+                raise tree.error(f"the demo has no '{name}'. {suggest(name, (*DEMO_LINES, 'seed'))}")
+        lines = self._demo.entries().get(part, Tree(self._demo.place, DEMO_LINES[part]))
+        settings = Tree.of(lines.place, {"lines": lines, "seed": self._demo.get("seed")})
+        return validate(Generate, settings, "the demo", {"part": part, "languages": languages})
+
+    def _matches(self, name: str) -> list[Path]:
+        spellings = {name.lower() + ending for ending in ("", *COMPRESSED)}
+        return sorted(path for path in Path(self._folder or "").iterdir() if path.name.lower() in spellings)
+
+    def _in_folder(self, name: str) -> SourceFile:
+        match self._matches(name):
+            case [path]:
+                return self._digests.source(path)
+            case []:
+                source, target = self._pair
+                raise UserError(
+                    f"{self._folder}/{name}: file not found. --data holds train, dev and test, each as "
+                    f".{source} and .{target}, and mono.{target}; plain or {', '.join(COMPRESSED)}."
+                )
+            case paths:
+                raise UserError(f"{' and '.join(map(str, paths))} could each be {name}. Move one away.")
+
+    def _in_recipe(self, tree: Tree, languages: tuple[str, ...]) -> list[tuple[SourceFile, ...]]:
+        sides = []
+        for language in languages:
+            if not (files := tree.get(language)).value:
+                raise tree.error(f"this corpus needs `{language}: PATH`, or a list of paths.")
+            names = files.value if isinstance(files.value, list) else [files.value]
+            paths = [Path(str(name)).expanduser() for name in names]
+            for path in paths:
+                if not path.exists():
+                    raise files.error(f"{path}: file not found. Check the path.")
+            sides.append([self._digests.source(path) for path in paths])
+        if len(set(map(len, sides))) > 1:
+            raise tree.error("the languages list different numbers of files. Give each part in both.")
+        return list(zip(*sides, strict=True))

@@ -1,0 +1,140 @@
+"""A recipe with `extends`, its preset, its variables and every `--set` applied."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.recipe import catalog, yaml_reader
+from marian_wmt.recipe.tree import Tree
+
+SECTIONS = ("title", "source", "target", "data", "demo", "settings", "presets", "steps")
+DEMO = "demo"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`tree` holds the sections as written, with no variable left in the steps."""
+
+    name: str
+    preset: str | None
+    tree: Tree
+
+
+def load(name: str, preset: str | None, settings: Sequence[str], has_data: bool, has_gpu: bool) -> Recipe:
+    """Without `preset`, take `demo` if there is no data, and otherwise `gpu` or `cpu`."""
+    path = catalog.locate(name, catalog.RECIPES)
+    tree = read(path)
+    changes = [_parse_setting(text) for text in settings]
+    has_data = (
+        has_data or bool(tree.get("data").plain()) or any(key.startswith("data.") for key, _ in changes)
+    )
+    preset = _choose_preset(tree, preset, ("gpu" if has_gpu else "cpu") if has_data else DEMO)
+    changes = [*tree.get("presets").get(preset or "").entries().items(), *changes]
+    return Recipe(path.stem, preset, _apply(tree, changes))
+
+
+def read(path: Path, children: tuple[Path, ...] = ()) -> Tree:
+    """Read a recipe file, laid over the one that it extends."""
+    tree = _anchored(yaml_reader.read_file(path), path.parent)
+    for name, section in tree.entries().items():
+        if name not in (*SECTIONS, "extends"):
+            raise section.error(f"a recipe has no section '{name}'. {suggest(name, (*SECTIONS, 'extends'))}")
+    if (extends := tree.get("extends")).plain() is None:
+        return tree
+    with extends.blamed():
+        parent_path = catalog.locate(str(extends.plain()), catalog.RECIPES)
+    if parent_path.resolve() in (*children, path.resolve()):
+        raise extends.error(f"{parent_path} ends up extending itself. Remove one `extends`.")
+    parent = read(parent_path, (*children, path.resolve()))
+    for name, step in tree.get("steps").entries().items():
+        if step.get("do").value not in (None, parent.get("steps").get(name).get("do").value):
+            parent = parent.merged(Tree(step.place).under("steps", name))  # another kind keeps no settings
+    return parent.merged(Tree.of(tree.place, {k: v for k, v in tree.children.items() if k != "extends"}))
+
+
+def _anchored(tree: Tree, folder: Path, keys: tuple[str, ...] = ()) -> Tree:
+    """Make the paths in a recipe file relative to that file."""
+    if tree.is_mapping:
+        children = {
+            key: _anchored(sub, folder, (*keys, *key.split("."))) for key, sub in tree.children.items()
+        }
+        return Tree.of(tree.place, children)
+    if keys[:1] == ("presets",):
+        keys = keys[2:]
+
+    def anchor(value: object) -> object:
+        if not isinstance(value, str) or not keys:
+            return value
+        if keys[0] == "data" or (keys[-1] in ("extends", "arch") and catalog.is_path(value)):
+            return str(folder.absolute() / Path(value).expanduser())
+        return value
+
+    return replace(
+        tree, value=[*map(anchor, tree.value)] if isinstance(tree.value, list) else anchor(tree.value)
+    )
+
+
+def _parse_setting(text: str) -> tuple[str, Tree]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip() or key.count(".") > yaml_reader.MAX_DEPTH:
+        raise UserError(f"--set {text}: write it as KEY=VALUE, such as --set final.average=4.")
+    return key.strip(), yaml_reader.read_value(value.strip(), f"--set {text}")
+
+
+def _choose_preset(tree: Tree, asked: str | None, default: str) -> str | None:
+    presets = tree.get("presets").entries()
+    if asked is None and (not presets or (len(presets) == 1 and default not in presets)):
+        return next(iter(presets), None)
+    for name in presets:
+        if name.lower() == (asked or default).lower():
+            return name
+    raise UserError(
+        f"--preset: this recipe has no preset '{asked or default}'. {suggest(asked or '', presets)}"
+    )
+
+
+def _apply(tree: Tree, changes: list[tuple[str, Tree]]) -> Tree:
+    """Set the variables, put them into the steps, and then make the changes that name a step or a section."""
+    steps = tree.get("steps")
+    used = _variables_in(steps).union(*(_variables_in(value) for _, value in changes))
+    variables = tree.get("settings")
+    direct = []
+    for name, value in variables.entries().items():
+        if name not in used:
+            raise value.error(f"no step uses ${name}. {suggest(name, used)}")
+    for key, value in changes:
+        keys = key.split(".")
+        if keys[0] in used and (len(keys) == 1 or keys[0] not in steps.entries()):
+            variables = variables.merged(value.under(*keys))
+        elif keys[0] in steps.entries() and (len(keys) > 1 or value.is_mapping):
+            direct.append(value.under("steps", *keys))
+        elif keys[0] in set(SECTIONS) - {"settings", "presets"}:
+            direct.append(value.under(*keys))
+        elif keys[0] in steps.entries():
+            raise value.error(f"'{key}' is a step. Name one of its settings, as {key}.SETTING.")
+        else:
+            known = {*used, *steps.entries(), "source", "target"}
+            raise value.error(f"the recipe has no variable or step '{keys[0]}'. {suggest(keys[0], known)}")
+    tree = Tree.of(tree.place, tree.children | {"steps": _filled(steps, variables)})
+    for change in direct:
+        tree = tree.merged(_filled(change, variables))
+    return tree
+
+
+def _variable(tree: Tree) -> str | None:
+    return tree.value[1:] if isinstance(tree.value, str) and re.fullmatch(r"\$\w+", tree.value) else None
+
+
+def _variables_in(tree: Tree) -> set[str]:
+    name = _variable(tree)
+    return {name} if name else set[str]().union(*map(_variables_in, tree.children.values()))
+
+
+def _filled(tree: Tree, variables: Tree) -> Tree:
+    if name := _variable(tree):
+        if name not in variables.entries():
+            raise tree.error(f"${name} has no value. Give it one under `settings:` or in the preset.")
+        return variables.get(name)
+    return replace(tree, children={key: _filled(child, variables) for key, child in tree.children.items()})
