@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from math import inf
 from pathlib import Path
 from typing import Annotated
 
@@ -125,4 +126,4 @@ def _progress_bar(total: int | None, engine: str, hidden: bool) -> Iterator[Call
         engine, BarColumn(), count, clock, console=console, transient=True, redirect_stdout=False
     ) as bar:
         task = bar.add_task(engine, total=total)
-        yield lambda lines: bar.advance(task, lines)
+        yield lambda lines: bar.update(task, completed=min(bar.tasks[0].completed + lines, total or inf))

@@ -11,7 +11,7 @@ from marian_wmt.engine.weights import architecture, tensors
 POSITIONS = 4096
 """The longest source or output that a converted model takes."""
 
-_ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELUSigmoid"}
+_ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU"}
 _SUPPORTED: dict[str, tuple[Any, ...]] = {
     # The first value is what Marian assumes of a model that is older than the option.
     "type": ("transformer",),
@@ -87,7 +87,7 @@ def convert(
         if quantize:
             visit_spec(spec, _quantize)
         spec.validate()
-    except (AttributeError, KeyError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise UserError(f"{model} lacks some of its tensors. Copy or download it again.") from error
     spec.optimize()
     spec.save(str(folder))

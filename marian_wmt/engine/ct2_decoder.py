@@ -15,10 +15,10 @@ from marian_wmt.engine.ct2_cache import load_cached
 from marian_wmt.engine.ct2_conversion import POSITIONS, convert
 from marian_wmt.engine.decoding import END, UNKNOWN, Batch, Output, Request, Submit, symbols
 
-CONVERSION = 4
+CONVERSION = 1
 """Raise this when `convert` changes, so that older entries in the cache are not used."""
 
-PATIENCE = 1.25
+PATIENCE = 1.5
 """CTranslate2 refills its beam and so ends sooner than Marian, on shorter outputs. This makes up for it."""
 
 

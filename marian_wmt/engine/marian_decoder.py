@@ -1,28 +1,24 @@
-"""Decode with Marian, in batches of our own making.
+"""Decode with Marian, on GPUs or cores."""
 
-Marian cuts outputs at a multiple of the longest source in their batch, which would let one line change
-another. So it reads batches of a fixed size, unsorted, and each ends in a filler of the batch's full width.
-A filler consists of end marks: Marian takes it for a blank line and drops it after one step.
-"""
-
-import tempfile
+import threading
+import weakref
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from subprocess import Popen
 
+from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
-from marian_wmt.engine.decoding import END, Batch, Output, Request, Sampling, Submit, symbols
-from marian_wmt.engine.marian import EngineError, Marian, Options, device_options
+from marian_wmt.engine.decoding import Request, Sampling, Submit, symbols
+from marian_wmt.engine.marian import Marian, Options, device_options
+from marian_wmt.engine.marian_session import VOCABULARIES, EndedEarly, Session
 from marian_wmt.engine.weights import check_weights
 
 MAX_WIDTH = 4096
 
 
 class MarianDecoder:
-    """Any model or ensemble that Marian decodes correctly, on GPUs or cores."""
+    """Any model or ensemble that Marian decodes correctly."""
 
     name = "marian"
 
@@ -42,13 +38,15 @@ class MarianDecoder:
         self._weights = list(weights)
         self._symbols = [symbols(tokens) for tokens in vocabularies]
         self._hardware = hardware
+        self._idle = _Idle()
+        weakref.finalize(self, self._idle.keep, None)
 
     def options(self, request: Request) -> Options:
         """Marian's whole configuration."""
         options: Options = {
             "models": self._models,
             "weights": self._weights,
-            "vocabs": ["source.txt", "target.txt"],
+            "vocabs": VOCABULARIES,
             "beam-size": request.beam,
             "normalize": request.normalize,
             "word-penalty": request.word_penalty,
@@ -77,94 +75,47 @@ class MarianDecoder:
 
     @contextmanager
     def running(self, request: Request) -> Iterator[Submit]:
-        with tempfile.TemporaryDirectory(prefix="marian-wmt-") as scratch:
-            folder = Path(scratch)
-            for name, rows in zip(("source.txt", "target.txt"), self._symbols, strict=True):
-                (folder / name).write_text("\n".join(rows) + "\n")
-            options, workers = self.options(request), self._workers(request)
-            with self._marian.start("decode", options, folder / "decode.yml", workers) as process:
-                pipes = _Pipes(process, request, self._symbols[0])
-                try:
-                    yield pipes.submit
-                    return pipes.finish()
-                except _EndedEarly:
-                    pass  # leaving the block reports Marian's own error, if it gave one
-                except BaseException:
-                    process.kill()
-                    raise
-                finally:
-                    pipes.close()
-            raise EngineError("Marian ended without translating every line. Run the same command again.")
+        session = self._idle.take(request) or Session(
+            self._marian, self.options(request), self._workers(request), request, self._symbols
+        )
+        reusable = False
+        try:
+            yield session.submit
+            reusable = request.seed is None  # a seed takes effect only as Marian starts
+        except EndedEarly:
+            raise session.failure() from None
+        finally:
+            if reusable:
+                self._idle.keep(session)
+            else:
+                session.close()
+
+
+class _Idle:
+    """The last call's Marian, kept so that the next call with the same settings need not load the models."""
+
+    def __init__(self) -> None:
+        self._session: Session | None = None
+        self._lock = threading.Lock()
+
+    def take(self, request: Request) -> Session | None:
+        with self._lock:
+            session, self._session = self._session, None
+        if session and not (session.request == request and session.is_alive()):
+            session.close()
+            return None
+        return session
+
+    def keep(self, session: Session | None) -> None:
+        with self._lock:
+            earlier, self._session = self._session, session
+        if earlier:
+            earlier.close()
 
 
 def _sampling_arguments(sampling: Sampling, vocabulary_size: int) -> list[str]:
     if sampling.top_k and sampling.top_k < vocabulary_size:
         return ["topk", str(sampling.top_k), str(sampling.temperature)]
-    if sampling.top_p and sampling.top_p < 1:
-        return ["nucleus", str(sampling.top_p), str(sampling.temperature)]
+    if sampling.top_p and sampling.top_p < 1:  # its `nucleus` draws from all pieces, without a word
+        raise UserError("Marian cannot sample with top-p. Use --top-k, or --engine ctranslate2.")
     return ["full", str(sampling.temperature)]
-
-
-class _EndedEarly(Exception):
-    """Marian's output ended before its input."""
-
-
-class _Pipes:
-    """One thread feeds Marian and another reads it, so that neither full pipe blocks the other."""
-
-    def __init__(self, process: Popen[bytes], request: Request, source_symbols: Sequence[str]) -> None:
-        assert process.stdin and process.stdout
-        self._stdin, self._stdout = process.stdin, process.stdout
-        self._request = request
-        self._symbols = source_symbols
-        self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._sent = 0
-
-    def submit(self, batch: Batch) -> Future[list[list[Output]]]:
-        first, self._sent = self._sent, self._sent + self._request.batch_size + 1
-        self._writer.submit(self._write, batch)  # if this fails, Marian has ended and the reader says so
-        return self._reader.submit(self._read, first, len(batch.sources))
-
-    def finish(self) -> None:
-        """Let Marian end by itself."""
-        self._writer.submit(self._stdin.close)
-        self._reader.submit(self._stdout.read).result()
-
-    def close(self) -> None:
-        self._writer.shutdown(cancel_futures=True)
-        self._reader.shutdown(cancel_futures=True)
-
-    def _write(self, batch: Batch) -> None:
-        rows = [" ".join([self._symbols[index] for index in source]) for source in batch.sources]
-        rows += [""] * (self._request.batch_size - len(rows))
-        rows.append(" ".join([END] * (batch.width - 1)))
-        prefix = " ".join(map(str, self._request.prefix))
-        end = f"\t{prefix}\n" if prefix else "\n"
-        self._stdin.write("".join(row + end for row in rows).encode())
-        self._stdin.flush()
-
-    def _read(self, first: int, count: int) -> list[list[Output]]:
-        size = self._request.batch_size
-        if not self._request.scored:
-            return [[Output(_ids(self._line()))] for _ in range(size + 1)][:count]
-        outputs: list[list[Output]] = [[] for _ in range(count)]
-        while True:  # a list may be shorter than the beam, so read on to the first line of the filler's
-            number, ids, features, _ = self._line().split(b" ||| ")
-            row = int(number) - first
-            if row == size:
-                break
-            if 0 <= row < count:
-                outputs[row].append(Output(_ids(ids), tuple(map(float, features.split()[1::2]))))
-        if not all(outputs):
-            raise EngineError("Marian left a line out of its n-best list. Try a smaller beam.")
-        return outputs
-
-    def _line(self) -> bytes:
-        line = self._stdout.readline()
-        if not line.endswith(b"\n"):
-            raise _EndedEarly
-        return line
-
-
-def _ids(text: bytes) -> tuple[int, ...]:
-    return tuple(int(symbol) for symbol in text.split() if symbol.isdigit())

@@ -7,7 +7,6 @@ from marian_wmt.engine.decoding import Batch, Ids
 
 WINDOW_LINES = 8192
 WINDOW_CHARACTERS = 2_000_000
-FULL_BATCH_WIDTH = 128
 
 
 def windows(lines: Iterable[str], size: int) -> Iterator[list[str]]:
@@ -41,8 +40,7 @@ def batches(sources: Sequence[Ids], size: int) -> Iterator[tuple[list[int], Batc
     order = sorted(range(len(sources)), key=lambda position: -len(sources[position]))
     for shared_width, members in groupby(order, key=lambda position: width(sources[position])):
         group = list(members)
-        most = max(1, min(size, size * FULL_BATCH_WIDTH // shared_width))
-        count = -(-len(group) // most)
+        count = -(-len(group) // size)
         for part in range(count):
             positions = group[part * len(group) // count : (part + 1) * len(group) // count]
             yield positions, Batch([sources[position] for position in positions], shared_width)

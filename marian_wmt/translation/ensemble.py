@@ -31,6 +31,7 @@ class Ensemble:
         self.checkpoints = [path for model in models for path in model.checkpoints]
         self.weights = _weights(models, weights)
         self._architectures = [architecture(path) for path in self.checkpoints]
+        self.right_to_left = bool(self._architectures[0].get("right-left"))
         for model in models[1:]:
             self._check_member(model)
         self._check_shapes()
@@ -55,7 +56,7 @@ class Ensemble:
                         f"{codec.vocabulary} has {len(codec.tokens):,} pieces, but {path} was trained with "
                         f"{size:,}. Name the vocabulary that it was trained with."
                     )
-        if len({options.get("right-left", False) for options in self._architectures}) > 1:
+        if any(bool(options.get("right-left")) != self.right_to_left for options in self._architectures):
             raise UserError("Left-to-right and right-to-left models cannot be ensembled. Leave one kind out.")
 
     def decoder(self, engine: Engine, hardware: Hardware, marian: Marian | None, exact: bool) -> Decoder:

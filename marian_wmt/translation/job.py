@@ -26,6 +26,8 @@ class Job:
 
     def __init__(self, ensemble: Ensemble, search: Search, n: int | None, batch_size: int) -> None:
         model, self._ensemble = ensemble.first, ensemble
+        if search.target_tags and ensemble.right_to_left:
+            raise UserError("A right-to-left model writes its tags last, so they cannot be forced.")
         beam = self._beam(search, n)
         self.draws = (n or 1) if search.sampling else 1
         self.outputs_per_line = self.draws * (beam if n else 1)
@@ -39,7 +41,7 @@ class Job:
             sampling=search.sampling,
             prefix=ensemble.target.tag_ids(search.target_tags, "target"),
             scored=n is not None,
-            batch_size=1 if batch_size == 1 else max(1, batch_size * 4 // max(beam, 2)),
+            batch_size=1 if batch_size == 1 else _scaled(batch_size, beam, self._limit),
         )
 
     def _beam(self, search: Search, n: int | None) -> int:
@@ -83,3 +85,8 @@ class Job:
         score = (total - self.request.word_penalty * length) / max(length, 1) ** self.request.normalize
         text = join([self._ensemble.target.decode(self.without_tags(part)) for part in parts])
         return Hypothesis(text, score, logs)
+
+
+def _scaled(batch_size: int, beam: int, max_length: int) -> int:
+    """Keep a batch's memory about the same for wide beams and long sources."""
+    return max(1, batch_size * 4 // max(beam, 2) * 256 // max(max_length, 256))

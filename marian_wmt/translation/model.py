@@ -1,5 +1,6 @@
 """Model folders: write ours, and open ours or anyone else's."""
 
+import math
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -106,7 +107,7 @@ class Model:
             )
         source, target = (_locate(name, config) for name in _listed(settings["vocabs"]))
         record = _own_record(config, source)
-        return cls(
+        model = cls(
             config=config,
             checkpoints=checkpoints,
             weights=weights,
@@ -120,6 +121,9 @@ class Model:
             languages=(record["source"], record["target"]) if record else None,
             target_pieces=record.get("target_pieces"),
         )
+        if model.beam < 1 or not 1 <= model.length_factor < math.inf:
+            raise UserError(f"{config}: beam-size and max-length-factor must be 1 or more. Correct them.")
+        return model
 
 
 def _find_config(path: Path) -> Path:
@@ -174,6 +178,8 @@ def _own_record(config: Path, vocabulary: Path) -> dict[str, Any]:
     if vocabulary.name != "vocab.spm" or not path.is_file():
         return {}
     record = read_record(path, FORMAT)
-    if record.get("vocabulary") != digest(vocabulary):
+    if not record.keys() >= {"source", "target", "vocabulary"}:
+        raise UserError(f"{path} is damaged. Copy the model's folder again.")
+    if record["vocabulary"] != digest(vocabulary):
         raise UserError(f"{vocabulary} is not the vocabulary of this model. Copy the model's folder again.")
     return record

@@ -1,0 +1,164 @@
+"""Model folders: ours, other people's, and damaged ones."""
+
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import tiny_models
+import yaml
+from tiny_models import LOUD, sentences
+
+import marian_wmt
+from marian_wmt import Search, UserError
+from marian_wmt.corpus.subwords import Subwords
+from marian_wmt.engine.marian import Marian
+from marian_wmt.translation.codec import Codec
+from marian_wmt.translation.ensemble import Ensemble
+from marian_wmt.translation.model import Model
+from marian_wmt.translation.shortlist import shortlist
+
+SOURCES, TARGETS = sentences(20)
+ENGINES = ["ctranslate2", "marian"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tiny_models.copy(tiny_models.model(), tmp_path / "model")
+
+
+def as_opus_mt(folder, renamed=None):
+    """Number the pieces in another order, in a YAML file, beside a SentencePiece model for each side."""
+    pieces = Subwords(folder / "vocab.spm").pieces()
+    order = [0, 1, *range(len(pieces) - 1, 1, -1)]
+    tensors = dict(np.load(folder / "model.npz"))
+    tensors["Wemb"] = tensors["Wemb"][order]
+    tensors["decoder_ff_logit_out_b"] = np.ascontiguousarray(tensors["decoder_ff_logit_out_b"][:, order])
+    opus = folder.with_name("opus")
+    opus.mkdir()
+    np.savez(opus / "opus.npz.best-perplexity.npz", **tensors)
+    ids = {(renamed or {}).get(pieces[old], pieces[old]): new for new, old in enumerate(order)}
+    (opus / "opus.vocab.yml").write_text(yaml.safe_dump(ids, allow_unicode=True, sort_keys=False))
+    for side in ("source", "target"):
+        shutil.copy(tiny_models.vocabulary(side), opus / f"{side}.spm")
+    (opus / "decoder.yml").write_text(
+        "relative-paths: true\nmodels:\n  - opus.npz.best-perplexity.npz\n"
+        "vocabs:\n  - opus.vocab.yml\n  - opus.vocab.yml\nbeam-size: 6\nnormalize: 1\nword-penalty: 0\n"
+    )
+    return opus
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_opus_mt_folder(folder, engine):
+    assert marian_wmt.load(as_opus_mt(folder), engine=engine).translate(SOURCES) == TARGETS
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_separate_sentencepiece_models(engine):
+    assert marian_wmt.load(tiny_models.separate_vocabularies(), engine=engine).translate(SOURCES) == TARGETS
+
+
+def test_the_shortlist_drops_source_words_only(folder):
+    for path in (folder, as_opus_mt(folder)):
+        ensemble = Ensemble([Model.open(path)])
+        kept = {
+            ensemble.target.tokens[i] for i in shortlist(ensemble.first, ensemble.source, ensemble.target)
+        }
+        assert {"</s>", "<unk>", LOUD, "▁dog", "č", "<0xC4>"} <= kept
+        assert "▁kočka" in set(ensemble.target.tokens) - kept
+
+
+def test_a_multilingual_model_needs_its_language_tag_and_is_given_it(folder):
+    translator = marian_wmt.load(as_opus_mt(folder, {"<BT>": ">>deu<<", "▁Pes": ">>eng<<"}))
+    with pytest.raises(UserError, match=r"--source-tag.*>>deu<<, >>eng<<"):
+        translator.translate(["ryba."])
+    assert translator.translate(["ryba.", ""], Search(source_tags=">>eng<<")) == ["Dog fish.", ""]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"byte_fallback": False}, {"control_symbols": "<c>", "user_defined_symbols": f"▁<BT>,{LOUD}"}],
+)
+def test_no_text_encodes_to_a_tag_and_no_tag_decodes_to_text(options):
+    codec = Codec(*[tiny_models.vocabulary(**options)] * 2)
+    assert set(codec.tags) >= {"<BT>", LOUD}
+    [ids] = codec.encode([f"<BT> Pes {LOUD} </s>."])
+    assert not {0, *codec.tags.values()} & set(ids)
+    assert codec.decode((*codec.tags.values(), *codec.encode(["Pes."])[0])) == "Pes."
+
+
+def test_a_model_converted_to_eight_bits_by_marian(folder):
+    files = ["-f", str(folder / "model.npz"), "-t", str(folder / "model.bin")]
+    subprocess.run(
+        Marian.locate().command("convert", *files, "-g", "float32"), check=True, capture_output=True
+    )
+    (folder / "decoder.yml").write_text((folder / "decoder.yml").read_text().replace(".npz", ".bin"))
+    assert marian_wmt.load(folder).translate(SOURCES) == TARGETS
+    (folder / "model.bin").write_bytes((folder / "model.bin").read_bytes()[:-9000])
+    with pytest.raises(UserError, match=r"model\.bin is damaged"):
+        marian_wmt.load(folder)
+
+
+def test_a_run_folder_opens_once_it_is_finished(folder, tmp_path):
+    (tmp_path / "run.json").write_text("{}")
+    assert Model.open(tmp_path).languages == ("cs", "en")
+    shutil.rmtree(folder)
+    with pytest.raises(UserError, match="no model yet"):
+        Model.open(tmp_path)
+
+
+def test_a_config_that_names_paths_from_before_a_move(folder):
+    (folder / "model.json").unlink()
+    (folder / "decoder.yml").unlink()
+    config = "\ufeffmodels: [/gone/model.npz]\r\nvocabs: [../x/vocab.spm, ../x/vocab.spm]\r\nbeam-size: 3"
+    (folder / "model.npz.decoder.yml").write_text(config)
+    assert Model.open(folder) == Model.open(folder / "model.npz")
+    assert (Model.open(folder).checkpoints, Model.open(folder).beam) == ((folder / "model.npz",), 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("model.npz", None, r"model\.npz: file not found"),
+        ("vocab.spm", None, r"vocab\.spm: file not found"),
+        ("decoder.yml", None, r"has no decoder\.yml"),
+        ("model.npz", "PK", r"model\.npz is damaged"),
+        ("vocab.spm", "other", "not the vocabulary of this model"),
+        ("model.json", json.dumps({"format": 99}), "later release"),
+        ("model.json", json.dumps({"format": 1}), r"model\.json is damaged"),
+        ("decoder.yml", "", "not a Marian decoder config"),
+        ("decoder.yml", "models: [", "not a Marian decoder config"),
+        ("decoder.yml", "models: [model.npz]", "no 'vocabs'"),
+        ("decoder.yml", "models: [model.npz, model.npz]\nweights: [1]", "1 weights for 2 models"),
+        ("decoder.yml", "models: [model.npz]\nvocabs: [vocab.spm, vocab.spm]\nbeam-size: 0", "beam-size"),
+        ("decoder.yml", "models: [model.npz]\nvocabs: [model.json, model.json]", r"source\.spm: file not"),
+    ],
+)
+def test_a_damaged_folder_gets_a_message(folder, name, content, message):
+    (folder / name).unlink()
+    if content is not None:
+        (folder / name).write_text(content)
+    with pytest.raises(UserError, match=message):
+        marian_wmt.load(folder)
+
+
+def test_a_foreign_model_with_a_vocabulary_of_another_size(folder):
+    (folder / "model.json").unlink()
+    shutil.copy(tiny_models.vocabulary("source"), folder / "vocab.spm")
+    with pytest.raises(UserError, match="was trained with"):
+        marian_wmt.load(folder)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda tensors: tensors["decoder_l1_ffn_W1"].fill(np.nan), "diverged"),
+        (lambda tensors: tensors.pop("decoder_l1_ffn_W1"), "lacks some of its tensors|decoder_l1_ffn_W1"),
+    ],
+)
+def test_broken_weights_never_give_output(tmp_path, engine, change, message):
+    broken = tiny_models.copy(tiny_models.model(), tmp_path / "broken", change)
+    with pytest.raises(UserError, match=message):
+        marian_wmt.load(broken, engine=engine).translate(SOURCES)
