@@ -11,10 +11,11 @@ same work, each source is cut to 23 pieces and each output ends at 24.
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,8 @@ def untrained_base(source: Path, target: Path, folder: Path) -> Model:
     tensors = dict(np.load(weights))
     tensors["decoder_ff_logit_out_b"][0, 0] = -1000
     np.savez(weights, **tensors)
-    save_model(folder / "base", weights, vocabulary, "src", "tgt", beam=4, normalize=1)
+    written = chain.from_iterable(Subwords(vocabulary).encode(list(read_lines(target))))
+    save_model(folder / "base", weights, vocabulary, "src", "tgt", beam=4, normalize=1, target_pieces=written)
     with (folder / "base" / "decoder.yml").open("a") as config:
         config.write("max-length-factor: 1\n")
     return Model.open(folder / "base")
@@ -71,6 +73,13 @@ def of_base_length(lines: list[str], subwords: Subwords) -> list[str]:
     return [
         line for line, pieces in zip(cut, subwords.encode(cut), strict=True) if len(pieces) == BASE_LENGTH - 1
     ]
+
+
+def without_shortlist(model: Model, folder: Path) -> Path:
+    """The same model as someone else's folder would hold it."""
+    return shutil.copytree(
+        model.config.parent, folder / "foreign", ignore=shutil.ignore_patterns("model.json")
+    )
 
 
 def stock_conversion(model: Model, folder: Path) -> Path:
@@ -113,12 +122,14 @@ def marian_peers(model: Model, folder: Path) -> dict[str, list[str]]:
 def compare(model: Model, lines: list[str], references: list[str] | None, longest: int, folder: Path) -> None:
     source, bare = folder / "source", Path(__file__).with_name("bare_ctranslate2.py")
     stock = [stock_conversion(model, folder), model.subwords[0], *map(str, (model.beam, longest, THREADS))]
+    ours = [sys.executable, "-m", "marian_wmt", "translate"]
     quick: dict[str, Command] = {  # each command ends where its output's name goes
-        OURS: [sys.executable, "-m", "marian_wmt", "translate", model.config.parent, source, "-o"],
+        OURS: [*ours, model.config.parent, source, "-o"],
         "marian_wmt.load().translate()": [sys.executable, "-c", API, model.config.parent, source],
         "bare CTranslate2, int8": [sys.executable, bare, *stock, source],
     }
     slow = {name: [*command, "-i", source, "-o"] for name, command in marian_peers(model, folder).items()}
+    slow["marian-wmt, no shortlist"] = [*ours, without_shortlist(model, folder), source, "-o"]
     outputs = {name: folder / f"output{number}" for number, name in enumerate(quick | slow)}
     quick, slow = ({name: [*group[name], outputs[name]] for name in group} for group in (quick, slow))
 
@@ -128,8 +139,7 @@ def compare(model: Model, lines: list[str], references: list[str] | None, longes
         print(f"  {name:32}{timing}")
 
     write_lines(source, lines)
-    shortlist = "no" if model.target_pieces is None else "a"
-    print(f"{len(lines):,} lines, beam {model.beam}, {THREADS} threads, {shortlist} shortlist", flush=True)
+    print(f"{len(lines):,} lines, beam {model.beam}, {THREADS} threads", flush=True)
     timings = race(quick) | race(slow, runs=1)
     for name, timing in timings.items():
         output = list(read_lines(outputs[name]))
@@ -143,14 +153,14 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("source", type=Path)
     parser.add_argument("target", type=Path, nargs="?")
-    parser.add_argument("--lines", type=int, help="default: 10,000, or 256 for `base`")
+    parser.add_argument("--lines", type=int, help="default: 10,000, or 192 for `base`")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_CACHE_HOME"] = scratch
         if arguments.model == "base":
             model = untrained_base(arguments.source, arguments.target, Path(scratch))
             lines = of_base_length(list(read_lines(arguments.source)), Subwords(model.subwords[0]))
-            compare(model, lines[: arguments.lines or 256], None, BASE_LENGTH, Path(scratch))
+            compare(model, lines[: arguments.lines or 192], None, BASE_LENGTH, Path(scratch))
             return
         lines = list(islice(read_lines(arguments.source), arguments.lines or 10_000))
         references = arguments.target and list(islice(read_lines(arguments.target), len(lines)))

@@ -10,10 +10,10 @@ from typing import Any
 
 import xxhash
 
-from marian_wmt.core.files import digest
 from marian_wmt.engine.ct2_cache import load_cached
 from marian_wmt.engine.ct2_conversion import POSITIONS, convert
 from marian_wmt.engine.decoding import END, UNKNOWN, Batch, Output, Request, Submit, symbols
+from marian_wmt.engine.weights import fingerprint
 
 CONVERSION = 1
 """Raise this when `convert` changes, so that older entries in the cache are not used."""
@@ -47,7 +47,14 @@ class CTranslate2Decoder:
         import ctranslate2
 
         layout = [(len(rows), rows.index(END), rows.index(UNKNOWN)) for rows in self._symbols]
-        identity = (CONVERSION, ctranslate2.__version__, digest(self._model), layout, outputs, self._quantize)
+        identity = (
+            CONVERSION,
+            ctranslate2.__version__,
+            fingerprint(self._model),
+            layout,
+            outputs,
+            self._quantize,
+        )
         return load_cached(
             xxhash.xxh3_128_hexdigest(repr(identity).encode()),
             lambda folder: convert(self._model, self._symbols, outputs, self._quantize, folder),

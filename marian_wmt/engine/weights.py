@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import xxhash
 import yaml
 
 from marian_wmt.core.errors import UserError
@@ -20,6 +21,13 @@ def architecture(path: Path) -> dict[str, Any]:
     with _reading(path):
         text = _binary_config(path) if is_binary(path) else _npz_config(path)
         return dict(yaml.load(text.rstrip(b"\0"), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+
+def fingerprint(path: Path) -> str:
+    """Identify the content of an `.npz` by the checksums that it stores, without reading its tensors."""
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        members = sorted((member.filename, member.file_size, member.CRC) for member in archive.infolist())
+    return xxhash.xxh3_128_hexdigest(repr(members).encode())
 
 
 def is_binary(path: Path) -> bool:

@@ -11,6 +11,7 @@ import yaml
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest, read_record, replacing, write_record
+from marian_wmt.engine.weights import fingerprint, is_binary
 
 FORMAT = 1
 MAX_LENGTH = 128
@@ -56,6 +57,7 @@ def save_model(
         "target": target,
         "max_length": max_length,
         "vocabulary": digest(vocabulary),
+        "weights": fingerprint(weights),
         "target_pieces": None if target_pieces is None else sorted(set(target_pieces)),
     }
     write_record(folder / "model.json", FORMAT, record)
@@ -99,13 +101,14 @@ class Model:
 
     @classmethod
     def _read(cls, config: Path, settings: dict[str, Any]) -> "Model":
-        checkpoints = tuple(_locate(name, config) for name in _listed(settings["models"]))
+        relative = settings.get("relative-paths", "").lower() in ("true", "yes", "on")
+        checkpoints = tuple(_locate(name, config, relative) for name in _listed(settings["models"]))
         weights = tuple(map(float, _listed(settings.get("weights", [])))) or (1.0,) * len(checkpoints)
         if not checkpoints or len(weights) != len(checkpoints):
             raise UserError(
                 f"{config} has {len(weights)} weights for {len(checkpoints)} models. Give one each."
             )
-        source, target = (_locate(name, config) for name in _listed(settings["vocabs"]))
+        source, target = (_locate(name, config, relative) for name in _listed(settings["vocabs"]))
         record = _own_record(config, source)
         model = cls(
             config=config,
@@ -119,7 +122,7 @@ class Model:
             length_factor=float(settings.get("max-length-factor", 3)),
             max_length=record.get("max_length", MAX_LENGTH),
             languages=(record["source"], record["target"]) if record else None,
-            target_pieces=record.get("target_pieces"),
+            target_pieces=_target_pieces(record, checkpoints[0]),
         )
         if model.beam < 1 or not 1 <= model.length_factor < math.inf:
             raise UserError(f"{config}: beam-size and max-length-factor must be 1 or more. Correct them.")
@@ -152,10 +155,11 @@ def _listed(value: str | list[str]) -> list[str]:
     return [value] if isinstance(value, str) else value
 
 
-def _locate(name: str, config: Path) -> Path:
-    """Marian writes paths as it was given them, so they may date from before the folder was moved."""
+def _locate(name: str, config: Path, relative: bool) -> Path:
+    """Unless paths are relative to the config, Marian wrote them as it was given them, perhaps elsewhere."""
     folder = config.parent
-    for path in (folder / name, folder / Path(name).name):
+    elsewhere = () if relative else (folder / Path(name).name, Path(name))
+    for path in (folder / name, *elsewhere):
         if path.is_file():
             return path
     raise UserError(f"{folder / name}: file not found. Put it there, or correct its path in {config}.")
@@ -175,7 +179,7 @@ def _subwords(vocabulary: Path, config: Path, name: str) -> Path:
 def _own_record(config: Path, vocabulary: Path) -> dict[str, Any]:
     """Our model.json, if there is one. Weights do not know their vocabulary, so it keeps the hash."""
     path = config.with_name("model.json")
-    if vocabulary.name != "vocab.spm" or not path.is_file():
+    if not (path.is_file() and path.with_name("vocab.spm").is_file()):
         return {}
     record = read_record(path, FORMAT)
     if not record.keys() >= {"source", "target", "vocabulary"}:
@@ -183,3 +187,11 @@ def _own_record(config: Path, vocabulary: Path) -> dict[str, Any]:
     if record["vocabulary"] != digest(vocabulary):
         raise UserError(f"{vocabulary} is not the vocabulary of this model. Copy the model's folder again.")
     return record
+
+
+def _target_pieces(record: dict[str, Any], checkpoint: Path) -> list[str] | None:
+    """They hold only for the weights that they were saved with: others may have learnt more pieces."""
+    pieces: list[str] | None = record.get("target_pieces")
+    if pieces is None or is_binary(checkpoint) or record.get("weights") != fingerprint(checkpoint):
+        return None
+    return pieces

@@ -69,6 +69,12 @@ def test_the_shortlist_drops_source_words_only(folder):
         assert "▁kočka" in set(ensemble.target.tokens) - kept
 
 
+def test_the_shortlist_is_dropped_when_the_weights_are_replaced(folder):
+    assert "▁dog" in Model.open(folder).target_pieces
+    shutil.copy(tiny_models.model("highway") / "model.npz", folder)
+    assert Model.open(folder).target_pieces is None
+
+
 def test_a_multilingual_model_needs_its_language_tag_and_is_given_it(folder):
     translator = marian_wmt.load(as_opus_mt(folder, {"<BT>": ">>deu<<", "▁Pes": ">>eng<<"}))
     with pytest.raises(UserError, match=r"--source-tag.*>>deu<<, >>eng<<"):
@@ -88,7 +94,7 @@ def test_no_text_encodes_to_a_tag_and_no_tag_decodes_to_text(options):
     assert codec.decode((*codec.tags.values(), *codec.encode(["Pes."])[0])) == "Pes."
 
 
-def test_a_model_converted_to_eight_bits_by_marian(folder):
+def test_a_model_in_marians_binary_format(folder):
     files = ["-f", str(folder / "model.npz"), "-t", str(folder / "model.bin")]
     subprocess.run(
         Marian.locate().command("convert", *files, "-g", "float32"), check=True, capture_output=True
@@ -132,7 +138,8 @@ def test_a_config_that_names_paths_from_before_a_move(folder):
         ("decoder.yml", "models: [model.npz]", "no 'vocabs'"),
         ("decoder.yml", "models: [model.npz, model.npz]\nweights: [1]", "1 weights for 2 models"),
         ("decoder.yml", "models: [model.npz]\nvocabs: [vocab.spm, vocab.spm]\nbeam-size: 0", "beam-size"),
-        ("decoder.yml", "models: [model.npz]\nvocabs: [model.json, model.json]", r"source\.spm: file not"),
+        ("decoder.yml", "models: [model.npz]\nvocabs: [model.json, model.json]", "not the vocabulary"),
+        ("decoder.yml", "relative-paths: true\nmodels: [../gone/model.npz]", "gone/model.npz: file not"),
     ],
 )
 def test_a_damaged_folder_gets_a_message(folder, name, content, message):
@@ -141,6 +148,13 @@ def test_a_damaged_folder_gets_a_message(folder, name, content, message):
         (folder / name).write_text(content)
     with pytest.raises(UserError, match=message):
         marian_wmt.load(folder)
+
+
+def test_a_yaml_vocabulary_needs_sentencepiece_models(folder):
+    opus = as_opus_mt(folder)
+    (opus / "source.spm").unlink()
+    with pytest.raises(UserError, match=r"source\.spm: file not found"):
+        marian_wmt.load(opus)
 
 
 def test_a_foreign_model_with_a_vocabulary_of_another_size(folder):
