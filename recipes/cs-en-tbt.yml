@@ -16,7 +16,8 @@ presets:
     arch: tiny
     byte_fallback: false
     baseline_length: 800u
-    final_length: 1000u
+    reverse_length: 1100u
+    final_length: 1200u
     mono_lines: 20k
     shards: 2
     warm_start: baseline_model
@@ -25,6 +26,7 @@ presets:
     arch: small
     max_vocab_size: 8k
     baseline_length: 4000u
+    reverse_length: 4500u
     final_length: 11000u
     mono_lines: 200k
     shards: 4
@@ -33,6 +35,7 @@ presets:
   gpu:
     arch: base
     baseline_length: 100000u
+    reverse_length: 100000u
     final_length: 200000u
     mono_lines: 12.5M
     shards: 16
@@ -41,6 +44,7 @@ presets:
     arch: big
     vocab_size: 32k
     baseline_length: 300000u
+    reverse_length: 300000u
     final_length: 700000u
     mono_lines: 50M
     shards: 100
@@ -53,7 +57,7 @@ steps:
   vocab:       {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size, byte_fallback: $byte_fallback}
 
   baseline:       {do: train, data: clean, arch: $arch, marian: {after: $baseline_length}}
-  reverse:        {do: train, data: clean, arch: $arch, marian: {after: $baseline_length}, direction: reverse}
+  reverse:        {do: train, data: clean, arch: $arch, marian: {after: $reverse_length}, direction: reverse}
   baseline_model: {do: checkpoint, of: baseline, average: 8, beam: $beam}
   reverse_model:  {do: checkpoint, of: reverse, average: 8}
 

@@ -56,6 +56,10 @@ def _line_blocks(path: Path) -> Iterator[list[bytes]]:
                 f"{label(path)}, line {count + 1}: longer than {MAX_LINE_BYTES >> 20} MB. "
                 "Give one segment per line, with LF or CRLF line ends."
             )
+    if count == 0 and rest.count(b"\r") > 1:
+        raise UserError(
+            f"{label(path)}, line 1: its lines end in CR alone. Save it with LF or CRLF line ends."
+        )
     if rest.removeprefix(codecs.BOM_UTF8):
         yield _split(rest)
 

@@ -6,6 +6,8 @@ from marian_wmt.demo import lexicon, phrases
 from marian_wmt.demo.lexicon import Person, Verb, Word
 from marian_wmt.demo.phrases import pick
 
+_NOTHING = Word("", "")
+
 
 def sentence(random: Random) -> Word:
     actor = pick(random, lexicon.PEOPLE)
@@ -14,17 +16,22 @@ def sentence(random: Random) -> Word:
     subject = phrases.person(random, actor, "nominative")
     action, complement = _predicate(random, other)
     verb = _conjugate(action, actor.gender, past, negated)
-    adverbials = [phrases.place(random)] if random.random() < 0.5 else []
-    if random.random() < 0.4:
-        adverbials.append(pick(random, lexicon.PAST_TIMES if past else lexicon.PRESENT_TIMES))
+    place = phrases.place(random) if random.random() < 0.4 else _NOTHING
+    time = (
+        pick(random, lexicon.PAST_TIMES if past else lexicon.PRESENT_TIMES)
+        if random.random() < 0.3
+        else _NOTHING
+    )
 
-    order = [subject, verb, complement]
-    if random.random() < 0.35:
-        order.reverse()
-    for adverbial in adverbials:
-        order.insert(random.randrange(len(order) + 1), adverbial)
-    czech = " ".join(phrase.czech for phrase in order)
-    english = " ".join(phrase.english for phrase in (subject, verb, complement, *adverbials))
+    orders = [
+        (subject, time, verb, complement, place),  # neutral
+        (time, complement, verb, subject, place),
+        (place, time, verb, subject, complement),
+        (time, subject, place, complement, verb),
+    ]
+    order = random.choices(orders, (12, 3, 3 if place.czech or time.czech else 0, 1))[0]
+    czech = " ".join(phrase.czech for phrase in order if phrase.czech)
+    english = " ".join(phrase.english for phrase in (subject, verb, complement, place, time) if phrase.czech)
     return Word(f"{czech[0].upper()}{czech[1:]}.", f"{english[0].upper()}{english[1:]}.")
 
 

@@ -19,7 +19,7 @@ _ENDINGS = {  # of hard (-ý) and soft (-í) adjectives
 
 def pick(random: Random, entries: list[Entry]) -> Entry:
     """Choose earlier entries more often, as a language has common and rare words."""
-    return random.choices(entries, [1 / (rank + 3) for rank in range(len(entries))])[0]
+    return entries[int(3 * (1 + len(entries) / 3) ** random.random()) - 3]  # Zipf's law, from rank 3 on
 
 
 def inflect(adjective: str, gender: str, case: str) -> str:

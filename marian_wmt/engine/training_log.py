@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_COUNT = r"(\d[\d,]*)"
+_NUMBER = r"(-?(?:nan|inf|\d+(?:\.\d+)?(?:e[-+]\d+)?))"
 _UPDATE = re.compile(
-    r"Ep\. ([\d,]+)\S* : Up\. ([\d,]+) : Sen\. ([\d,]+) : Cost (\S+).* : ([\d.]+|inf) words/s"
+    rf"Ep\. {_COUNT}\S* : Up\. {_COUNT} : Sen\. {_COUNT} : Cost {_NUMBER} .* {_NUMBER} words/s"
 )
-_VALIDATION = re.compile(r"\[valid\] Ep\. \S+ : Up\. ([\d,]+) : (\S+) : (\S+)")
-_EPOCH = re.compile(r"\] Seen ([\d,]+) samples")
+_VALIDATION = re.compile(rf"\[valid\] Ep\. \S+ : Up\. {_COUNT} : (\S+) : {_NUMBER} ")
+_EPOCH = re.compile(rf"\] Seen {_COUNT} samples")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import yaml
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.hardware import Hardware
-from marian_wmt.engine.marian import Marian, Options, config_text, device_options
+from marian_wmt.engine.marian import Marian, Options, device_options
 
 MODEL = "model.npz"
 SHUFFLED_IN_MEMORY = 5_000_000
@@ -127,10 +126,13 @@ def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
     known = yaml.load(marian.ask("train", "--dump-config", "full"), yaml.CBaseLoader).keys() | {"fp16"}
     for name in sorted(options.keys() - known):
         raise UserError(f"Marian has no training option `{name}`. {suggest(name, known)}")
-    with tempfile.TemporaryDirectory() as scratch:
-        config = Path(scratch, "options.yml")
-        config.write_text(config_text(options), encoding="utf-8")
-        marian.ask("train", "--config", str(config), "--dump-config", "full")
+    arguments = []  # Marian checks the types of arguments at once, but of a config only when it needs them
+    for name, value in options.items():
+        if isinstance(value, list):
+            arguments += [f"--{name}", *map(str, value)]
+        elif value != "":
+            arguments.append(f"--{name}={str(value).lower() if isinstance(value, bool) else value}")
+    marian.ask("train", "--dump-config", "full", *arguments)
 
 
 def shape(options: Mapping[str, Any]) -> Options:

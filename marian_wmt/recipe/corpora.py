@@ -13,7 +13,7 @@ from marian_wmt.recipe.validation import validate
 from marian_wmt.steps.generate import Generate
 from marian_wmt.steps.read import Read
 
-DEMO_LINES = {"train": 700, "dev": 200, "test": 500, "mono": 8000}
+DEMO_LINES = {"train": 600, "dev": 200, "test": 500, "mono": 8000}
 
 
 class Corpora:

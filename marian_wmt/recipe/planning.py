@@ -72,7 +72,7 @@ class _Planner:
         if name in self._outputs:
             return self._outputs[name]
         if name in self._corpora.names:
-            output = self._plan.add(name, self._corpora.step(name), self._tree.place)
+            output: Artifact = self._plan.add(name, self._corpora.step(name), self._tree.place)
         elif name not in self._steps:
             known = [*self._steps, *self._corpora.names]
             raise ValueError(f"names no step or corpus: '{name}'. {suggest(name, known)}")

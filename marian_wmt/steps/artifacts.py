@@ -103,6 +103,10 @@ class Bitext(Text, Pairs):
 class Pieces(Corpus):
     noun = "text in subwords"
 
+    def inventory(self, language: str) -> Path:
+        """Lists the pieces that occur on one side."""
+        return self.folder / f"{language}.pieces"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Shards(Artifact):
@@ -143,6 +147,11 @@ class Training(Network):
     noun = "a training's checkpoints (a `checkpoint` step makes a model of them)"
 
     keep: int
+
+    @property
+    def inventory(self) -> Path:
+        """Lists the pieces that the weights have ever been taught to write."""
+        return self.folder / "target.pieces"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ from pydantic import NonNegativeFloat
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import Count, Job, Outcome, Step
+from marian_wmt.corpus.text import read_lines
 from marian_wmt.engine import checkpoints
 from marian_wmt.engine.training_options import MODEL
 from marian_wmt.steps.artifacts import Model, Training
@@ -48,7 +49,8 @@ class Checkpoint(Step[Model]):
             of.target,
             self.beam,
             self.normalize,
-            of.max_length,
+            max_length=of.max_length,
+            target_pieces=read_lines(of.inventory),
         )
         first, last = min(chosen), max(chosen)
         summary = f"mean of {len(chosen)} checkpoints, updates {first:,} to {last:,}"

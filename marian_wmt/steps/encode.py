@@ -1,7 +1,7 @@
 """Turn pairs into what Marian trains on."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
@@ -9,7 +9,7 @@ from marian_wmt.core.step import Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.rows import batches, write_rows
 from marian_wmt.corpus.sampling import shuffled
 from marian_wmt.corpus.subwords import Subwords
-from marian_wmt.corpus.text import aligned, read_lines
+from marian_wmt.corpus.text import aligned, read_lines, write_lines
 from marian_wmt.steps.artifacts import Pairs, Pieces, Vocabulary
 
 SCRATCH_VARIABLE = "MARIAN_WMT_TMPDIR"
@@ -31,9 +31,12 @@ class Encode(Step[Pieces]):
 
     def run(self, job: Job) -> Outcome:
         dropped = {"empty": 0, "too_long": 0}
+        seen: tuple[set[str], set[str]] = set(), set()
         scratch = Path(os.environ.get(SCRATCH_VARIABLE) or job.folder)
-        rows = (tuple(line.split(b"\t")) for line in shuffled(self._encode(job, dropped), 1, scratch))
+        rows = (tuple(line.split(b"\t")) for line in shuffled(self._encode(job, dropped, seen), 1, scratch))
         lines = write_rows(self.output().files(job.folder), rows)
+        for language, pieces in zip(self.data.languages, seen, strict=True):
+            write_lines(job.folder / self.output().inventory(language).name, sorted(pieces))
         losses = f"{dropped['too_long']:,} over max-length {self.max_length}, {dropped['empty']:,} empty"
         if not lines:
             raise UserError(
@@ -41,7 +44,7 @@ class Encode(Step[Pieces]):
             )
         return Outcome(f"{lines:,} pairs; dropped {losses}", {"lines": lines, **dropped})
 
-    def _encode(self, job: Job, dropped: dict[str, int]) -> Iterator[bytes]:
+    def _encode(self, job: Job, dropped: dict[str, int], seen: Sequence[set[str]]) -> Iterator[bytes]:
         subwords = Subwords(self.vocab.file, job.hardware.cores)
         files = self.data.files(self.data.folder)
         rows = aligned([read_lines(file) for file in files], [str(file) for file in files])
@@ -57,4 +60,6 @@ class Encode(Step[Pieces]):
                 if max(map(len, sides)) >= self.max_length:
                     dropped["too_long"] += 1
                 else:
+                    seen[0].update(sides[0])
+                    seen[1].update(sides[1])
                     yield "\t".join(map(" ".join, sides)).encode()

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
+from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.engine import checkpoints, training, training_log, training_options
 from marian_wmt.engine.marian import Marian, Options, config_text
 from marian_wmt.steps.artifacts import Model, Pair, Pairs, Pieces, Training, Vocabulary
@@ -100,6 +101,7 @@ class Train(Step[Training]):
             self.keep_checkpoints,
             lambda state: job.progress.update(_news(state), state.fraction),
         )
+        write_lines(job.folder / self.output().inventory.name, sorted(self._target_pieces()))
         with (job.folder / training.LOG).open(encoding="utf-8", errors="replace") as log:
             curves = training_log.curves(log)
         facts: dict[str, Any] = {
@@ -113,6 +115,13 @@ class Train(Step[Training]):
         state = replace(state, dev={name: points[-1][1] for name, points in curves.items()})
         seen = f"; an epoch saw {state.pairs_seen:,} of {self.data.lines:,} pairs" if state.pairs_seen else ""
         return Outcome(f"{state.update:,} updates{_dev_score(state)}{seen}", facts)
+
+    def _target_pieces(self) -> set[str]:
+        from marian_wmt.translation.model import Model as ModelFolder
+
+        assert isinstance(self.data, Pieces), "`expand` encodes the data"
+        inherited = ModelFolder.open(self.init.path).target_pieces if self.init else None
+        return {*read_lines(self.data.inventory(self.output().target)), *(inherited or ())}
 
     def _files(self, pairs: int) -> training_options.TrainingFiles:
         source, target = self.output().source, self.output().target

@@ -1,0 +1,218 @@
+"""The engine's training side, against the real Marian."""
+
+import os
+import shutil
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.core.hardware import Gpu, Hardware
+from marian_wmt.corpus.subword_training import learn_subwords
+from marian_wmt.corpus.subwords import Subwords
+from marian_wmt.corpus.text import write_lines
+from marian_wmt.demo.corpus import sentences
+from marian_wmt.engine import checkpoints, training_options, weights
+from marian_wmt.engine.marian import Marian
+from marian_wmt.engine.training import train
+from marian_wmt.recipe import catalog, yaml_reader
+
+CORE = Hardware(1)
+ARCHITECTURES = {
+    name: yaml_reader.read_file(path).plain()
+    for name, path in catalog.built_in(catalog.ARCHITECTURES).items()
+}
+QUICK = {
+    "after": "30u",
+    "save-freq": "10u",
+    "disp-freq": "5u",
+    "mini-batch-words": 200,
+    "transformer-dropout": 0,
+}
+OPTIONS = training_options.DEFAULTS | ARCHITECTURES["tiny"] | QUICK
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pieces")
+    pairs = list(sentences("train", 200, 1))
+    text = [line for pair in pairs for line in pair.values()]
+    (folder / "vocab.spm").write_bytes(learn_subwords(text, 200, 200, [], False, 1))
+    for language in ("cs", "en"):
+        lines = [
+            " ".join(pieces) for pieces in Subwords(folder / "vocab.spm").encode([p[language] for p in pairs])
+        ]
+        write_lines(folder / f"train.{language}.gz", lines)
+        write_lines(folder / f"dev.{language}.gz", lines[:4])
+    train_files, dev_files = ((folder / f"{n}.cs.gz", folder / f"{n}.en.gz") for n in ("train", "dev"))
+    return training_options.TrainingFiles(train_files, dev_files, folder / "vocab.spm", len(pairs))
+
+
+def run(files, folder, hardware=CORE, keep=8, marian=None, **changes):
+    options = OPTIONS | {name.replace("_", "-"): value for name, value in changes.items()}
+    return train(marian or Marian.locate(), options, files, folder, hardware, keep, lambda state: None)
+
+
+def same_weights(one, other):
+    first, second = dict(weights.tensors(one)), dict(weights.tensors(other))
+    gaps = np.concatenate([np.abs(first[name] - second[name]).ravel() for name in first])
+    return gaps.mean() < 1e-5  # one update moves them a hundred times as far; a resume only rounds
+
+
+@pytest.fixture(scope="module")
+def trained(files, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    run(files, folder)
+    return folder
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def damage_nothing(folder):
+    return 25
+
+
+def cut_the_optimizer(folder):
+    cut(folder / "model.npz.optimizer.npz")
+    return 20
+
+
+def empty_the_progress(folder):
+    (folder / "model.npz.progress.yml").write_text("")
+    return 20
+
+
+def mix_two_saves(folder):
+    shutil.copy2(folder / "model.iter20.npz.optimizer.npz", folder / "model.npz.optimizer.npz")
+    return 20
+
+
+def lose_every_state(folder):
+    for path in folder.glob("*.optimizer.npz"):
+        cut(path)
+    return 0
+
+
+@pytest.mark.parametrize(
+    "damage", [damage_nothing, cut_the_optimizer, empty_the_progress, mix_two_saves, lose_every_state]
+)
+def test_a_resumed_training_ends_with_the_weights_of_an_unbroken_one(files, trained, tmp_path, damage):
+    run(files, tmp_path, after="25u")
+    (tmp_path / "model.iter25.npz").unlink()
+    expected = damage(tmp_path)
+    assert checkpoints.restore(tmp_path) == expected
+    state = run(files, tmp_path)
+    assert (state.update, list(checkpoints.numbered(tmp_path))) == (30, [10, 20, 30])
+    assert same_weights(tmp_path / "model.npz", trained / "model.npz")
+
+
+def test_every_pair_is_seen_on_two_threads_and_old_checkpoints_are_pruned(files, tmp_path):
+    state = run(files, tmp_path, Hardware(2), keep=2, after="44u")
+    assert state.pairs_seen == files.pairs
+    assert list(checkpoints.numbered(tmp_path)) == [40, 44]
+    assert len(list(tmp_path.glob("model.iter*.optimizer.npz"))) == 1
+
+
+def test_pairs_that_marian_drops_silently_are_an_error(files, tmp_path):
+    with pytest.raises(UserError, match=r"Marian saw \d+ of 200 pairs"):
+        run(files, tmp_path, max_length=22)
+
+
+def test_divergence_is_an_error_also_when_no_log_line_shows_it(files, tmp_path):
+    for frequency in ("1u", "1000u"):
+        with pytest.raises(UserError, match=r"diverged to NaN .* `learn-rate`"):
+            run(files, tmp_path, learn_rate=1e30, disp_freq=frequency)
+
+
+def test_an_early_stopped_model_trains_on_with_fresh_counters(files, tmp_path):
+    for name in ("stalled", "continued"):
+        (tmp_path / name).mkdir()
+    stalled = run(files, tmp_path / "stalled", learn_rate=0, early_stopping=1, valid_freq="5u")
+    start = tmp_path / "stalled" / "model.npz"
+    continued = run(
+        replace(files, start_from=start), tmp_path / "continued", early_stopping=1, valid_freq="10u"
+    )
+    assert stalled.update < continued.update == 30
+    assert not same_weights(start, tmp_path / "continued" / "model.npz")
+
+
+def test_the_average_is_the_mean_and_keeps_the_architecture(trained, tmp_path):
+    models = list(checkpoints.numbered(trained).values())
+    checkpoints.average(models, tmp_path / "mean.npz")
+    for name, tensor in weights.tensors(tmp_path / "mean.npz"):
+        expected = np.mean([np.load(model)[name] for model in models], axis=0)
+        np.testing.assert_allclose(tensor, expected, atol=1e-6)
+    assert weights.architecture(tmp_path / "mean.npz") == weights.architecture(models[0])
+
+
+def test_a_failure_shows_marians_first_error(files, tmp_path):
+    with pytest.raises(UserError, match=r"`train` failed: .*gone") as error:
+        run(replace(files, train=(tmp_path / "gone", tmp_path / "gone")), tmp_path)
+    assert "Aborted from" not in str(error.value)
+
+
+def test_a_named_program_is_used_in_place_of_the_wheel(files, trained, tmp_path):
+    program = tmp_path / "build dir" / "marian"
+    program.parent.mkdir()
+    program.write_text(f'#!/bin/sh\ntouch "$0.ran"\nexec {sys.executable} -m pymarian "$@"\n')
+    with pytest.raises(UserError, match="no such program"):
+        Marian.locate(program.parent)
+    program.chmod(0o755)
+    run(files, tmp_path, marian=Marian.locate(program.parent))
+    assert os.access(f"{program}.ran", os.F_OK)
+    assert same_weights(tmp_path / "model.npz", trained / "model.npz")
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize(
+    "hardware", [Hardware(2), Hardware(8, (Gpu("0", "A100", 40_000, 8.0),) * 3)], ids=str
+)
+def test_marian_accepts_every_config(files, name, hardware):
+    config = training_options.complete(training_options.DEFAULTS | ARCHITECTURES[name], files, hardware)
+    training_options.have_marian_check(Marian.locate(), config)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"learn_rate": 1}, "Did you mean 'learn-rate'"), ({"dim-emb": "wide"}, "dim-emb")],
+)
+def test_a_wrong_option_is_named_before_training(options, message):
+    with pytest.raises(UserError, match=message):
+        training_options.have_marian_check(Marian.locate(), options)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_the_decoder_and_the_scorer_agree_on_every_architecture(files, tmp_path, name):
+    """Pre-norm models fail this. The layers are the real ones, made narrow."""
+    narrow = {"dim-emb": 32, "transformer-dim-ffn": 32, "mini-batch-fit": False, "after": "5u"}
+    options = training_options.DEFAULTS | ARCHITECTURES[name] | QUICK | narrow
+    marian = Marian.locate()
+    train(marian, options, files, tmp_path, CORE, 1, lambda state: None)
+    write_lines(tmp_path / "pieces", Subwords(files.vocabulary).pieces())
+    source = " ".join(Subwords(files.vocabulary).encode(["Muž vidí ženu."])[0])
+    write_lines(tmp_path / "source", [source])
+    write_lines(tmp_path / "target", [source])
+    common = {"vocabs": ["pieces", "pieces"], "cpu-threads": 1, "workspace": 64, "word-scores": True}
+    calls = {
+        "decode": {
+            "models": ["model.npz"],
+            "input": ["source", "target"],
+            "force-decode": True,
+            "beam-size": 1,
+        },
+        "score": {"model": "model.npz", "train-sets": ["source", "target"]},
+    }
+    scores = []
+    for tool, settings in calls.items():
+        with marian.start(tool, common | settings, tmp_path / "call.yml", CORE) as process:
+            words = process.stdout.read().decode().split("WordScores=")[1].split()
+        scores.append([float(score) for score in words[: len(source.split())]])
+    assert scores[0] == pytest.approx(scores[1], abs=1e-3)
+    assert (
+        yaml.safe_load((tmp_path / "config.yml").read_text())["enc-depth"] == ARCHITECTURES[name]["enc-depth"]
+    )
