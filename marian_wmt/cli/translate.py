@@ -25,7 +25,7 @@ def translate(
     ],
     inputs: Annotated[
         list[str] | None,
-        Argument(metavar="[INPUT]...", help="Text (also compressed), WMT XML, SGM, or sacreBLEU test sets."),
+        Argument(metavar="INPUT", help="Text (also compressed), WMT XML, SGM, or sacreBLEU test sets."),
     ] = None,
     output: Annotated[
         str | None, Option("--output", "-o", metavar="PATH", help="A file, or a folder for several inputs.")
