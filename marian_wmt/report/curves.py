@@ -33,7 +33,9 @@ def learning_curves(trainings: Mapping[str, Curves]) -> Html:
                 axes.plot([x for x, _ in points], [y for _, y in points], marker=marker, label=name)
             axes.set(title=_PANELS.get(measure, f"Dev {measure}"), xlabel="Update")
             axes.grid(alpha=0.2)
-        figure.axes[0].legend(frameon=False)
+        figure.legend(
+            *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+        )
         figure.savefig(drawing, format="svg", transparent=True, metadata={"Creator": None, "Date": None})
     svg = drawing.getvalue().partition("<svg ")[2]
     return element("div", Html(f'<svg style="width:100%;height:auto" role="img" {svg}'))

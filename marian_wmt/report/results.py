@@ -8,6 +8,7 @@ from marian_wmt.core.files import read_record, write_record
 
 FILE = "results.json"
 FORMAT = 1
+FINAL = "final"
 DEMO_NOTICE = (
     "These scores are on a generated toy corpus. They show only that the pipeline works, "
     "and say nothing about real Czech or English."

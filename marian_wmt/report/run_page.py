@@ -6,7 +6,7 @@ from marian_wmt.core.durations import duration
 from marian_wmt.core.manifest import Manifest
 from marian_wmt.report.curves import learning_curves
 from marian_wmt.report.page import Html, details, element, join, note, page, section, table, warning
-from marian_wmt.report.results import DEMO_NOTICE
+from marian_wmt.report.results import DEMO_NOTICE, FINAL
 from marian_wmt.report.scores import differing_sentences, score_tables
 from marian_wmt.scoring.comparison import Comparison
 
@@ -70,10 +70,13 @@ def _cleaning(steps: Sequence[Manifest]) -> Html:
 
 
 def _samples(comparison: Comparison, source: Sequence[str]) -> Html:
-    name, output = list(comparison.systems.items())[-1]
+    output = comparison.systems[FINAL]
     lines = range(0, len(source), max(1, len(source) // SAMPLES))[:SAMPLES]
     rows = [[line + 1, source[line], comparison.references[0][line], output[line]] for line in lines]
-    return join(table(["Line", "Source", "Reference", name], rows, numeric=[0]), note("Evenly spaced lines."))
+    return join(
+        table(["Line", "Source", "Reference", "Final system"], rows, numeric=[0]),
+        note("Evenly spaced lines."),
+    )
 
 
 def _times(steps: Sequence[Manifest]) -> Html:

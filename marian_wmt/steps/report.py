@@ -18,7 +18,7 @@ Name = Annotated[str, Field(pattern=r"^\w[\w+-]{0,59}$")]
 
 
 class Report(Step[Artifact]):
-    """Decode each set with each system and compare them with the first. The last system becomes `model/`."""
+    """Decode each set with each system and compare them with the first. `final` becomes `model/`."""
 
     publishes = ("model", results.FILE, "report.html")
 
@@ -34,6 +34,8 @@ class Report(Step[Artifact]):
     """By set and system. Filled in by `expand`."""
 
     def output(self) -> Artifact:
+        if results.FINAL not in self.systems:
+            raise UserError(f"no system is called '{results.FINAL}'. Give that name to the one to keep.")
         for model in self.systems.values():
             if (model.source, model.target) != self.pair:
                 raise UserError(
@@ -70,5 +72,5 @@ class Report(Step[Artifact]):
         results.write(job.folder / results.FILE, scores, self.demo)
         steps = history([artifact.folder for artifact in self.inputs()])
         write_page(job.folder / "report.html", run_page(self.title, comparisons, sources, steps, self.demo))
-        shutil.copytree(list(self.systems.values())[-1].path, job.folder / "model")
+        shutil.copytree(self.systems[results.FINAL].path, job.folder / "model")
         return Outcome(f"scored {', '.join(self.systems)} on {', '.join(self.sets)}")

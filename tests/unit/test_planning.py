@@ -72,7 +72,8 @@ def test_extends_merges_and_reads_paths_from_its_own_folder(folder):
     (folder / "mine" / "no.yml").write_text(
         "extends: cs-en-tbt\nsource: no\n"
         "data:\n  train: {no: [../data/train.cs, ../data/dev.cs], en: [../data/train.en, ../data/dev.en]}\n"
-        "  dev: {no: ../data/dev.cs, en: ../data/dev.en}\n  test: {no: ../data/test.cs, en: ../data/test.en}\n"
+        "  dev: {no: ../data/dev.cs, en: ../data/dev.en}\n"
+        "  test: {no: ../data/test.cs, en: ../data/test.en}\n"
         "  mono: {en: ../data/mono.en}\n"
         "presets: {cpu: {arch: wide.yml}}\n"
         "steps:\n  tbt: {marian: {label-smoothing: 0.2, sync-sgd: yes}}\n"
@@ -114,6 +115,7 @@ def test_data_files_may_be_compressed_and_in_another_case_but_not_twice(folder):
         ("arch=typo.yml", "typo.yml: file not found"),
         ("back.model=baseline_model", "needs cs text, but 'mono_sample' holds en"),
         ("report.systems.final=reverse_model", "translates en-cs, but the recipe is cs-en"),
+        ("report.systems.final=null", "no system is called 'final'"),
         ("baseline.init=final", "makes a circle"),
         ("tbt.marian.dim-emb=32", "architecture differs"),
         ("vocab.tags=[]", "lacks the tag <BT>"),
