@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 
 import typer
 
@@ -33,6 +34,7 @@ def _exit_cleanly_on_signals() -> None:
 def main() -> None:
     """Run a command, and end a user's mistake in one message."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the engine's cores
+    warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"
     try:
         app(prog_name="marian-wmt")
     except (UserError, OSError) as error:

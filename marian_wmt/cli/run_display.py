@@ -44,6 +44,7 @@ class RunDisplay:
         self._began = time.monotonic()
         self._hardware: dict[str, Hardware] = {}
         self._due: dict[str, float] = {}
+        self._told: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -76,9 +77,10 @@ class RunDisplay:
                 bars.add_row(
                     Text(node.name, "bold"), ProgressBar(1, progress.fraction or 0, width=12), Text(news)
                 )
-            elif time.monotonic() > self._due[node.key]:
+            elif time.monotonic() > self._due[node.key] and news != self._told.get(node.key):
                 pause = min(max(FIRST_PAUSE, progress.seconds / 5), LONGEST_PAUSE)
                 self._due[node.key] = time.monotonic() + pause
+                self._told[node.key] = news
                 self._line("…", node, progress.seconds, news)
         if self._live.is_started:
             self._live.update(bars, refresh=True)

@@ -1,9 +1,13 @@
 """The cores and GPUs that a piece of work may use."""
 
+import math
 import os
 import shutil
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
+
+_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,9 @@ class Hardware:
     def visible(cls) -> "Hardware":
         """Find what this process is allowed to use."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        if _QUOTA.exists():  # a container sees all the host's cores, but may be rationed
+            quota, period = _QUOTA.read_text().split()
+            cores = cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
         return cls(cores, _visible_gpus())
 
     def __str__(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def bare_name(path: Path) -> str:
     return path.stem if path.suffix.lower() in COMPRESSED else path.name
 
 
-def open_text(path: Path) -> Markup | Iterator[str]:
+def open_text(path: Path, read: Callable[[Path], Iterator[str]] = read_lines) -> Markup | Iterator[str]:
     """Parse a file that its extension or root tag shows to be XML or SGM. Stream the lines of any other.
 
     Looking for the root tag loses no line, so the file may be a pipe.
@@ -30,7 +30,7 @@ def open_text(path: Path) -> Markup | Iterator[str]:
         if _SGM.match(data[:1000].decode("utf-8-sig", "ignore")):  # NIST's and IWSLT's wrapping of SGM
             return _sgm("\n".join(read_lines(path)), path)
         return _xml(data, path)
-    lines = read_lines(path)
+    lines = read(path)
     if path == STDIN and sys.stdin.isatty():
         return lines
     head = []

@@ -8,7 +8,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.corpus import catalogue
 from marian_wmt.corpus.formats import open_text
 from marian_wmt.corpus.markup import Markup
-from marian_wmt.corpus.text import STDIN, read_lines
+from marian_wmt.corpus.text import STDIN, read_every_line, read_lines
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,13 @@ def open_source(name: str, pair: tuple[str, str] | None) -> Source:
         return Source(file.with_suffix(".txt").name, lambda: read_lines(file))
     path = Path(name)
     output = "stdin.txt" if path == STDIN else path.name
-    content = open_text(path)
+    content = open_text(path, read_every_line)
     if isinstance(content, Markup):
         markup = content
         if not markup.source_lines():
             raise UserError(f"{markup.label} holds no source text. Give the file with <src> or <srcset>.")
         return Source(output, lambda: iter(markup.source_lines()), markup)
     if path != STDIN and path.is_file():  # opened again when its turn comes, so that many can wait
-        return Source(output, lambda: read_lines(path))
+        return Source(output, lambda: read_every_line(path))
     stream = content
     return Source(output, lambda: stream)

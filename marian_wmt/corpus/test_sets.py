@@ -1,7 +1,7 @@
 """Line up systems, references, source and origins for scoring, whatever format each comes in."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice, zip_longest
@@ -67,7 +67,7 @@ def load(request: Request) -> Texts:
     systems = [column for file in hypothesis_files for column in columns_of(file, "hyp", pair[1])]
     source_files += [markup for markup in markups if markup.sides("src")]
     sources = [column for file in source_files for column in columns_of(file, "src", pair[0])]
-    origins = [_read_origins(request.origins, pair)] if request.origins else []
+    origins = [read_origins(request.origins, pair)] if request.origins else []
     for name, found in sets.items():
         translators = found.references if request.translators else found.usual
         references += [Column(name, list(read_lines(found.references[t])), t) for t in translators]
@@ -90,19 +90,12 @@ def load(request: Request) -> Texts:
 
 def _read(name: str) -> File:
     content = open_text(Path(name))
-    return content if isinstance(content, Markup) else Column(label(Path(name)), _lines(Path(name), content))
+    return content if isinstance(content, Markup) else Column(label(Path(name)), list(content))
 
 
-def _lines(path: Path, content: Iterable[str]) -> list[str]:
-    lines = list(content)
-    if len(lines) == 1 and "\r" in lines[0]:
-        raise UserError(f"{label(path)} ends its lines with CR alone. Save it with LF or CRLF line ends.")
-    return lines
-
-
-def _read_origins(path: Path, pair: tuple[str, str]) -> Column:
+def read_origins(path: Path, pair: tuple[str, str]) -> Column:
     """Take the column that names the pair's languages most often: document ids may stand beside it."""
-    lines = _lines(path, read_lines(path))
+    lines = list(read_lines(path))
     separator = next((mark for mark in "\t;," if any(mark in line for line in lines)), None)
     rows = (line.split(separator, 20) for line in lines)
     columns = [[cell.strip(' "') for cell in column] for column in zip_longest(*rows, fillvalue="")]

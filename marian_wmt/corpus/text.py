@@ -4,6 +4,7 @@ Only LF ends a line. CRLF, a byte order mark and a missing last newline give the
 """
 
 import codecs
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BufferedIOBase
@@ -19,6 +20,8 @@ from marian_wmt.core.files import replacing
 STDIN = Path("-")
 COMPRESSED = (".gz", ".xz", ".bz2", ".zst")
 MAX_LINE_BYTES = 16 << 20
+_WARNINGS = 20
+_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def label(path: Path) -> str:
@@ -77,9 +80,28 @@ def read_lines(path: Path) -> Iterator[str]:
         try:
             yield line.decode()
         except UnicodeDecodeError:
-            raise UserError(
-                f"{label(path)}, line {number}: not UTF-8. Save the file as UTF-8, or convert it with iconv."
-            ) from None
+            raise _not_utf8(path, number) from None
+
+
+def read_every_line(path: Path) -> Iterator[str]:
+    """Like `read_lines`, but a line with stray bytes is kept. Only a file in another encoding is refused."""
+    broken, first = 0, 0
+    for number, line in enumerate(read_raw_lines(path), 1):
+        try:
+            yield line.decode()
+        except UnicodeDecodeError:
+            broken, first = broken + 1, first or number
+            if broken > max(2, number / 2) or (number == 1 and line.startswith(_UTF16) and b"\0" in line):
+                raise _not_utf8(path, first) from None
+            if broken <= _WARNINGS:
+                warnings.warn(f"{label(path)}, line {number}: stray bytes were read as \ufffd.", stacklevel=1)
+            yield line.decode(errors="replace")
+
+
+def _not_utf8(path: Path, number: int) -> UserError:
+    return UserError(
+        f"{label(path)}, line {number}: not UTF-8. Save the file as UTF-8, or convert it with iconv."
+    )
 
 
 def aligned(sides: Sequence[Iterable[AnyStr]], names: Sequence[str]) -> Iterator[tuple[AnyStr, ...]]:

@@ -43,7 +43,7 @@ def restore(folder: Path) -> int:
     saves = {update: path for path in (latest, *numbered(folder).values()) if (update := saved_update(path))}
     update = next((update for update in sorted(saves, reverse=True) if is_finite(saves[update])), 0)
     for later, path in numbered(folder).items():
-        if later > update:
+        if later > update or not zipfile.is_zipfile(path):
             _delete(path, "*")
     if not update:
         _delete(latest, "*")
@@ -54,10 +54,14 @@ def restore(folder: Path) -> int:
     return update
 
 
-def prune(folder: Path, before: int, keep: int) -> None:
-    """Of the saves before update `before`, keep the last `keep` weights and the last training state."""
-    saves = [path for update, path in numbered(folder).items() if update < before]
-    if saves and saved_update(saves[-1]) is None:
+def prune(folder: Path, resumed: int, before: int, keep: int) -> None:
+    """Of the saves before update `before`, keep the last `keep` weights and the last training state.
+
+    The last is checked first, if it was made since the training `resumed`.
+    """
+    updates = {update: path for update, path in numbered(folder).items() if update < before}
+    saves = list(updates.values())
+    if max(updates, default=0) > resumed and saved_update(saves[-1]) is None:
         raise UserError(f"Marian did not write all of {saves[-1]}. Check the disk and run the command again.")
     for path in saves[:-1]:
         _delete(path, ".*")

@@ -45,14 +45,14 @@ def train(
     with (folder / LOG).open("a", encoding="utf-8", buffering=1) as log:
         if resumed:
             print(f"Resuming from update {resumed}", file=log)
-        watch = _Watch(config, files.pairs, folder, keep, log, on_progress, TrainingState(resumed))
+        watch = _Watch(config, files.pairs, folder, resumed, keep, log, on_progress, TrainingState(resumed))
         with marian.start("train", config, folder / "config.yml", hardware, watch.read):
             pass
     if (final := checkpoints.saved_update(folder / MODEL)) is None:
         raise EngineError(f"Marian ended without saving all of {folder / MODEL}. Run the same command again.")
     if not checkpoints.is_finite(folder / MODEL):
         raise _diverged(config, final)
-    checkpoints.prune(folder, final, keep)
+    checkpoints.prune(folder, resumed, final, keep)
     with replacing(folder / f"model.iter{final}.npz") as partial:  # Marian's final save has no number
         shutil.copyfile(folder / MODEL, partial)
     for path in list(checkpoints.numbered(folder).values())[:-keep]:
@@ -68,6 +68,7 @@ class _Watch:
     config: Options
     pairs: int
     folder: Path
+    resumed: int
     keep: int
     log: TextIO
     on_progress: Callable[[TrainingState], None]
@@ -82,7 +83,7 @@ class _Watch:
                 self.state.dev[metric] = value
             case EpochEnd(pairs=seen):
                 self.state.pairs_seen = seen
-                if seen != self.pairs and not self.config.get("mini-batch-fit"):  # its batches span epochs
+                if seen != self.pairs and self._counts_exactly():
                     raise EngineError(
                         f"Marian saw {seen:,} of {self.pairs:,} pairs in an epoch. "
                         f"Look for the cause in {self.folder / LOG}."
@@ -91,10 +92,15 @@ class _Watch:
                 return
         self.on_progress(self.state)
 
+    def _counts_exactly(self) -> bool:
+        """Batches that are fitted, scaled or applied asynchronously can span two epochs."""
+        dynamic = ("mini-batch-fit", "mini-batch-warmup", "mini-batch-words-ref")
+        return bool(self.config.get("sync-sgd")) and not any(map(self.config.get, dynamic))
+
     def _advance(self, event: Update) -> None:
         if not math.isfinite(event.cost):
             raise _diverged(self.config, event.update)
-        checkpoints.prune(self.folder, event.update, self.keep)
+        checkpoints.prune(self.folder, self.resumed, event.update, self.keep)
         reached = {"u": event.update, "e": event.epoch - 1 + event.sentences / self.pairs}
         ends = limits(self.config.get("after", 0))
         self.state.fraction = max(

@@ -78,7 +78,7 @@ def complete(options: Mapping[str, Any], files: TrainingFiles, hardware: Hardwar
     if files.start_from:
         config["pretrained-model"] = str(files.start_from.absolute())
     if options.get("mini-batch-fit"):  # a fixed batch is split among devices; a fitted one is multiplied
-        config["optimizer-delay"] = max(1, options.get("optimizer-delay", 1) / _devices(hardware))
+        config["optimizer-delay"] = options.get("optimizer-delay", 1) / _devices(hardware)
     if not hardware.gpus:
         config.pop("fp16", None)
     return config

@@ -13,6 +13,7 @@ from marian_wmt.recipe.validation import validate
 from marian_wmt.steps.generate import Generate
 from marian_wmt.steps.read import Read
 
+ORIGINS = "origins"
 DEMO_LINES = {"train": 600, "dev": 200, "test": 500, "mono": 8000}
 
 
@@ -43,13 +44,33 @@ class Corpora:
             return self._generate(corpus, languages)
         self.unused.discard(corpus)
         parts: list[tuple[SourceFile, ...]] = []
-        if self._folder and (corpus not in self._named or self._matches(f"{corpus}.{languages[0]}")):
+        if self._is_in_folder(corpus, languages[0]):
             parts = [tuple(self._in_folder(f"{corpus}.{language}") for language in languages)]
         elif tree := self._named.get(corpus):
+            for key, entry in tree.entries().items():
+                if key not in (known := (*self._pair, ORIGINS)):
+                    raise entry.error(f"'{key}' is not one of the recipe's languages. {suggest(key, known)}")
             if corpus not in DEMO_LINES and len(tree.entries()) == 1:
                 languages = tuple(tree.entries())
             parts = self._in_recipe(tree, languages)
         return Read(corpus=name, languages=languages, parts=tuple(parts), strict=corpus in ("dev", "test"))
+
+    def origins(self) -> dict[str, SourceFile]:
+        """For each corpus that has one, the file that gives each line's original language."""
+        found = {}
+        for corpus in sorted({"dev", "test", *self._named}):
+            if self._is_in_folder(corpus, self._pair[0]):
+                if self._matches(f"{corpus}.{ORIGINS}"):
+                    found[corpus] = self._in_folder(f"{corpus}.{ORIGINS}")
+            elif (tree := self._named.get(corpus)) and tree.get(ORIGINS).value:
+                [(found[corpus],), *more] = self._in_recipe(tree, (ORIGINS,))
+                if more:
+                    raise tree.error(f"`{ORIGINS}` takes one file for the whole corpus. Join them.")
+        return found
+
+    def _is_in_folder(self, corpus: str, language: str) -> bool:
+        """`--data` wins over the recipe, for the corpora that it holds."""
+        return bool(self._folder and (corpus not in self._named or self._matches(f"{corpus}.{language}")))
 
     def _generate(self, part: str, languages: tuple[str, ...]) -> Generate:
         if set(self._pair) != {"cs", "en"}:

@@ -43,7 +43,12 @@ class _Planner:
         self._tree = tree
         self._steps = {name: step for name, step in tree.get("steps").entries().items() if step.plain()}
         self._corpora = Corpora(recipe, pair, data, digests)
-        self._defaults = {"pair": pair, "title": heading.title, "demo": self._corpora.generated}
+        self._defaults = {
+            "pair": pair,
+            "title": heading.title,
+            "demo": self._corpora.generated,
+            "origins": self._corpora.origins(),
+        }
         self._plan = Plan(store)
         self._outputs: dict[str, Artifact] = {}
         self._open: list[str] = []

@@ -51,6 +51,9 @@ def read(path: Path, children: tuple[Path, ...] = ()) -> Tree:
     for name, step in tree.get("steps").entries().items():
         if step.get("do").value not in (None, parent.get("steps").get(name).get("do").value):
             parent = parent.merged(Tree(step.place).under("steps", name))  # another kind keeps no settings
+    for preset in parent.get("presets").entries().values():
+        for name in tree.get("settings").entries():
+            preset.entries().pop(name, None)  # the later file wins
     return parent.merged(Tree.of(tree.place, {k: v for k, v in tree.children.items() if k != "extends"}))
 
 

@@ -8,8 +8,9 @@ from pydantic import Field
 from marian_wmt.core.artifact import Artifact
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.manifest import history
+from marian_wmt.core.source_files import SourceFile
 from marian_wmt.core.step import AddStep, Job, Outcome, Step
-from marian_wmt.corpus.text import read_lines
+from marian_wmt.corpus.text import aligned, read_lines
 from marian_wmt.report import results
 from marian_wmt.steps.artifacts import Bitext, Model, Pair, Text
 from marian_wmt.steps.translate import Translate
@@ -29,6 +30,8 @@ class Report(Step[Artifact]):
         default={"dev": "dev", "test": "test"}, validate_default=True, min_length=1
     )
     metrics: tuple[results.MetricName, ...] = Field(default=("bleu", "chrf"), min_length=1)
+    origins: dict[str, SourceFile] = {}  # noqa: RUF012
+    """By corpus, a file with each line's original language. The planner finds these beside the data."""
     demo: bool = False
     translations: dict[str, dict[str, Text]] = {}  # noqa: RUF012
     """By set and system. Filled in by `expand`."""
@@ -66,11 +69,20 @@ class Report(Step[Artifact]):
                 name: list(read_lines(text.file(target))) for name, text in self.translations[part].items()
             }
             references = [list(read_lines(corpus.file(target)))]
-            comparisons[part] = compare(outputs, references, self.pair, metrics=self.metrics)
             sources[part] = list(read_lines(corpus.file(source)))
+            origins = self._origins(corpus.name, sources[part])
+            comparisons[part] = compare(outputs, references, self.pair, origins, self.metrics)
         scores = {part: comparison.as_json() for part, comparison in comparisons.items()}
         results.write(job.folder / results.FILE, scores, self.demo)
         steps = history([artifact.folder for artifact in self.inputs()])
         write_page(job.folder / "report.html", run_page(self.title, comparisons, sources, steps, self.demo))
         shutil.copytree(self.systems[results.FINAL].path, job.folder / "model")
         return Outcome(f"scored {', '.join(self.systems)} on {', '.join(self.sets)}")
+
+    def _origins(self, corpus: str, source: list[str]) -> list[str] | None:
+        from marian_wmt.corpus.test_sets import read_origins
+
+        if not (file := self.origins.get(corpus)):
+            return None
+        codes = [str(code) for code in read_origins(file.path, self.pair).text]
+        return [code for code, _ in aligned([codes, source], [str(file.path), f"'{corpus}'"])]

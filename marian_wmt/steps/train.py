@@ -14,7 +14,7 @@ from marian_wmt.engine.marian import Marian, Options, config_text
 from marian_wmt.steps.artifacts import Model, Pair, Pairs, Pieces, Training, Vocabulary
 from marian_wmt.steps.encode import Encode
 
-_WORDS_PER_THREAD = 125
+_WORDS_PER_THREAD, _WORDS_PER_GPU = 125, 2000
 """A smaller share of a batch takes longer to merge than to compute."""
 
 
@@ -81,8 +81,8 @@ class Train(Step[Training]):
         return self.model_copy(update=encoded)
 
     def resources(self) -> Resources:
-        threads = int(self.options.get("mini-batch-words", 4000)) // _WORDS_PER_THREAD
-        gpus = int(self.options.get("optimizer-delay", 1))  # more GPUs would enlarge a fitted batch
+        threads = int(self.options.get("mini-batch-words", 1000)) // _WORDS_PER_THREAD
+        gpus = 64 if self.options.get("mini-batch-fit") else threads * _WORDS_PER_THREAD // _WORDS_PER_GPU
         return Resources(cores=max(1, threads), gpus=max(1, gpus), long=True)
 
     def check(self) -> None:

@@ -111,6 +111,14 @@ def test_a_resumed_training_ends_with_the_weights_of_an_unbroken_one(files, trai
     assert same_weights(tmp_path / "model.npz", trained / "model.npz")
 
 
+def test_a_cut_checkpoint_before_a_whole_one_is_dropped(files, tmp_path):
+    run(files, tmp_path, after="25u")
+    (tmp_path / "model.iter25.npz").unlink()
+    cut(tmp_path / "model.iter20.npz")
+    run(files, tmp_path)
+    assert list(checkpoints.numbered(tmp_path)) == [10, 30]
+
+
 def test_every_pair_is_seen_on_two_threads_and_old_checkpoints_are_pruned(files, tmp_path):
     state = run(files, tmp_path, Hardware(2), keep=2, after="44u")
     assert state.pairs_seen == files.pairs

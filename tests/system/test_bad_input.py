@@ -127,7 +127,9 @@ def test_untidy_files_are_cleaned_counted_and_kept_aligned(data, command, tmp_pa
     for side, line in (("cs", b"\n"), ("en", b"\n")):
         (data / f"test.{side}").write_bytes(line + (data / f"test.{side}").read_bytes())
 
-    result = succeed(*command)
+    (data / "test.origins").write_text("cs\n" * 4 + "en\n" * 7)
+
+    result = succeed(*command, "--set", "report.metrics=[bleu, chrf, ter]")
 
     out = tmp_path / "out"
     assert {side: list(read_lines(step_folder(out, "clean") / f"{side}.gz")) for side in clean} == clean
@@ -138,4 +140,8 @@ def test_untidy_files_are_cleaned_counted_and_kept_aligned(data, command, tmp_pa
     assert next(read_lines(step_folder(out, "report.final.test") / "en.gz")) == ""
     assert "&lt;script&gt;" in (out / "report.html").read_text()
     assert "<script>" not in (out / "report.html").read_text()
-    assert json.loads((out / "results.json").read_text())["notice"] is None
+    results = json.loads((out / "results.json").read_text())
+    assert results["notice"] is None
+    subsets = results["systems"]["final"]["test"]["subsets"]
+    assert (subsets["original"]["segments"], subsets["translationese"]["segments"]) == (4, 7)
+    assert subsets["original"]["ter"] > 0

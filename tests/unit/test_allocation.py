@@ -26,6 +26,14 @@ def test_cores_are_shared_and_trainings_wait_for_short_steps(cores, ready, runni
     assert [shares[n].cores if n in shares else 0 for n in range(len(ready))] == expected
 
 
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda pid: range(64))
+    monkeypatch.setattr("marian_wmt.core.hardware._QUOTA", tmp_path / "cpu.max")
+    for quota, cores in (("250000 100000", 3), ("max 100000", 64)):
+        (tmp_path / "cpu.max").write_text(quota)
+        assert Hardware.visible().cores == cores
+
+
 def test_no_gpu_is_given_twice_and_cpu_steps_do_not_hold_them_up():
     shares = allocate(Hardware(8, CARDS), {"a": TRAIN, "b": TRAIN, "c": CLEAN}, [])
     assert [shares[name].gpus for name in "abc"] == [CARDS[:2], CARDS[2:], ()]

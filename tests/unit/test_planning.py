@@ -85,6 +85,12 @@ def test_extends_merges_and_reads_paths_from_its_own_folder(folder):
     assert len(plan["train"].step.parts) == 2
 
 
+def test_the_later_file_wins_over_a_preset_and_set_over_both(folder):
+    (folder / "r.yml").write_text("extends: cs-en-tbt\nsettings: {mono_lines: 7}")
+    assert nodes(recipe="r.yml")["mono_sample"].step.lines == 7
+    assert nodes("mono_lines=1.5k", recipe="r.yml")["mono_sample"].step.lines == 1500
+
+
 def test_data_files_may_be_compressed_and_in_another_case_but_not_twice(folder):
     data = folder / "data"
     (data / "Train.CS.gz").write_bytes(gzip.compress(b"pes\n"))
@@ -169,3 +175,15 @@ def test_the_wmt_preset_has_the_papers_sizes_and_one_batch_size_on_any_number_of
     assert (eight["devices"], eight["optimizer-delay"]) == (list(range(8)), 1)
     assert one["mini-batch-fit"] and one["sync-sgd"] and one["fp16"] and one["workspace"] == 8000
     assert "cpu-threads" not in one
+
+
+def test_keys_stay_the_same_so_that_stored_runs_are_not_redone(folder):
+    (folder / "r.yml").write_text(
+        "source: cs\ntarget: en\nsteps:\n  clean: {do: clean, data: train}\n"
+        "  vocab: {do: subwords, data: clean}\n"
+        "  fit: {do: train, data: clean, arch: {dim-emb: 8}, marian: {after: 1u}}\n"
+        "  model: {do: checkpoint, of: fit}\n  back: {do: translate, model: model, data: dev, shards: 2}\n"
+        "  report: {do: report, systems: {final: model}}\n"
+    )
+    plan = nodes(recipe="r.yml", data=folder / "data")
+    assert (plan["back"].key, plan["report"].key) == ("d3184258e8beace0", "bd29bab6d032a69c")

@@ -47,6 +47,17 @@ def test_unreadable_text_names_the_line_and_the_cause(tmp_path, content, message
         list(text.read_lines(tmp_path / "text"))
 
 
+def test_stray_bytes_keep_their_line_but_another_encoding_is_refused(tmp_path):
+    path = tmp_path / "text"
+    path.write_bytes(b"one\nk\xf9\xf2\nthree\n")
+    with pytest.warns(UserWarning, match=r"line \d: stray bytes"):
+        assert list(text.read_every_line(path)) == ["one", "k\ufffd\ufffd", "three"]
+        for encoding in ("cp1250", "utf-16"):
+            path.write_bytes(("kůň\n" * 5).encode(encoding))
+            with pytest.raises(UserError, match="line 1: not UTF-8"):
+                list(text.read_every_line(path))
+
+
 def test_unequal_files_are_refused_with_both_counts(tmp_path):
     (tmp_path / "cs").write_text("a\nb\nc\n\nd\n")
     (tmp_path / "en").write_text("a\nb\n")
