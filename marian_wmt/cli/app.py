@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 import warnings
+from io import TextIOWrapper
+from typing import cast
 
 import typer
 
@@ -34,6 +36,7 @@ def _exit_cleanly_on_signals() -> None:
 def main() -> None:
     """Run a command, and end a user's mistake in one message."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the engine's cores
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape")
     warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"
     try:
         app(prog_name="marian-wmt")

@@ -61,7 +61,7 @@ class Plan:
         inputs = [self.nodes[key] for key in node.needs]
         if manifest := done.get(node.key):
             for source in inputs:
-                if source.key in pending or manifest.inputs[source.folder.name] != done[source.key].stamp:
+                if source.key in pending or manifest.inputs.get(source.folder.name) != done[source.key].stamp:
                     return f"{source.name} is redone"
             return ""
         if (node.folder / STARTED).exists():

@@ -63,6 +63,12 @@ def input_stamps(step: Step[Any]) -> dict[str, str]:
     return {artifact.folder.name: Manifest.read(artifact.folder).stamp for artifact in step.inputs()}
 
 
+def is_done(step: Step[Any], folder: Path) -> bool:
+    """Whether `folder` holds the whole result of `step` on today's inputs."""
+    done = Manifest.find(folder)
+    return done is not None and done.inputs == input_stamps(step) and done.intact(folder)
+
+
 def begin(step: Step[Any], folder: Path) -> None:
     """Empty the locked folder, unless it holds this step's unfinished work on the same inputs."""
     stamps = input_stamps(step)

@@ -4,10 +4,9 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.hardware import Hardware
@@ -123,7 +122,7 @@ def refuse_unsafe(options: Mapping[str, Any]) -> None:
 
 def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
     """Let Marian parse `options`, so that a misspelt one fails now and not hours into a run."""
-    known = yaml.load(marian.ask("train", "--dump-config", "full"), yaml.CBaseLoader).keys() | {"fp16"}
+    known = _option_names(marian)
     for name in sorted(options.keys() - known):
         raise UserError(f"Marian has no training option `{name}`. {suggest(name, known)}")
     arguments = []  # Marian checks the types of arguments at once, but of a config only when it needs them
@@ -133,6 +132,11 @@ def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
         elif value != "":
             arguments.append(f"--{name}={str(value).lower() if isinstance(value, bool) else value}")
     marian.ask("train", "--dump-config", "full", *arguments)
+
+
+@cache
+def _option_names(marian: Marian) -> set[str]:
+    return {*re.findall(r"^([\w-]+):", marian.ask("train", "--dump-config", "full"), re.MULTILINE), "fp16"}
 
 
 def shape(options: Mapping[str, Any]) -> Options:

@@ -23,6 +23,8 @@ def work(node: Node, hardware: Hardware) -> str:
     signal.signal(signal.SIGTERM, _unwind if node.step.resumes else signal.SIG_DFL)
     try:
         with store.locked(node.folder):
+            if store.is_done(node.step, node.folder):  # by the process that held the lock before
+                return ""
             store.begin(node.step, node.folder)
             with (node.folder / store.LOG).open("a") as log:
                 os.dup2(log.fileno(), 1)

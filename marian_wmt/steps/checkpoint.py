@@ -2,6 +2,7 @@
 
 from pydantic import NonNegativeFloat
 
+from marian_wmt.core.artifact import Artifact
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import Count, Job, Outcome, Step
 from marian_wmt.corpus.text import read_lines
@@ -32,6 +33,9 @@ class Checkpoint(Step[Model]):
             shape=of.shape,
             max_length=of.max_length,
         )
+
+    def inputs(self) -> list[Artifact]:
+        return [self.of, self.of.vocabulary]
 
     def run(self, job: Job) -> Outcome:
         from marian_wmt.translation.model import save_model

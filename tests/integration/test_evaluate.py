@@ -111,7 +111,7 @@ def test_the_same_text_saved_another_way_is_the_same_system(tmp_path):
         ("ref --pair en-cs", "--ref"),
         ("--ref ref --pair en-cs", "nothing to score"),
         ("absent --ref ref --pair en-cs", "absent: file not found"),
-        ("mac --ref mac --pair en-cs", "mac ends its lines with CR alone"),
+        ("mac --ref mac --pair en-cs", "mac, line 1: its lines end in CR alone"),
         ("latin --ref ref --pair en-cs", "latin, line 2: not UTF-8"),
         ("ref --ref ref --pair en-cs --tokenize 13b", "Did you mean '13a'?"),
         ("ref --ref ref --pair en-cs --system x", "no such name"),

@@ -109,6 +109,14 @@ def test_a_real_preset_needs_data(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_output_is_utf8_in_any_locale(tmp_path):
+    (tmp_path / "r.yml").write_text("title: Můj recept\n")
+    assert (
+        succeed("recipe", "show", tmp_path / "r.yml", env={"PYTHONIOENCODING": "ascii"}).stdout
+        == "title: Můj recept\n"
+    )
+
+
 def test_a_model_that_is_not_ours_is_never_replaced(command, tmp_path):
     (tmp_path / "out" / "model").mkdir(parents=True)
     assert "model would be replaced" in refuse(*command)

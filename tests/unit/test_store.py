@@ -12,6 +12,7 @@ from marian_wmt.core.plan import Plan
 from marian_wmt.core.progress import ProgressWriter
 from marian_wmt.core.source_files import REMEMBERED_BYTES, Digests
 from marian_wmt.core.step import Job, Outcome, Step
+from marian_wmt.runners.worker import work
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +74,14 @@ def test_deleted_files_are_made_again_only_when_needed(tmp_path):
     (run(chain(tmp_path))[1] / "word").unlink()
     assert reasons(chain(tmp_path)) == {}
     assert list(reasons(chain(tmp_path, "abX"))) == ["two", "three"]
+
+
+def test_a_worker_leaves_alone_what_was_finished_while_it_waited(tmp_path, monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda number, handler: None)
+    first = run(plan := chain(tmp_path))[0]
+    before = (first / "manifest.json").read_text()
+    assert work(next(iter(plan.nodes.values())), Hardware(1)) == ""
+    assert (first / "manifest.json").read_text() == before
 
 
 def test_unfinished_work_is_kept_unless_its_input_was_redone(tmp_path):
