@@ -21,7 +21,7 @@ presets:
     mono_lines: 20k
     shards: 2
     warm_start: baseline_model
-    authentic_share: 0.25
+    authentic_share: 0.5
   cpu:
     arch: small
     max_vocab_size: 8k
