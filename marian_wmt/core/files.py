@@ -19,20 +19,20 @@ def replacing(path: Path) -> Iterator[Path]:
 
     The name keeps the extension of `path`. A device or pipe cannot be replaced, so it is written directly.
     """
-    if path.exists() and not path.is_file():
-        yield path
-        return
+    direct = path.exists() and not path.is_file()
     final = path.resolve()
     partial = final.with_name(f".partial-{os.getpid()}-{final.name}")
     try:
-        yield partial
-        partial.replace(final)
+        yield path if direct else partial
+        if not direct:
+            partial.replace(final)
     except OSError as error:
         if error.filename in (None, partial, str(partial)):
             error.filename = str(path)
         raise
     finally:
-        partial.unlink(missing_ok=True)
+        if not direct:
+            partial.unlink(missing_ok=True)
 
 
 def remove(path: Path) -> None:

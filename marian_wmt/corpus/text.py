@@ -7,6 +7,7 @@ import codecs
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from io import BufferedIOBase
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -94,8 +95,13 @@ def read_every_line(path: Path) -> Iterator[str]:
             if broken > max(2, number / 2) or (number == 1 and line.startswith(_UTF16) and b"\0" in line):
                 raise _not_utf8(path, first) from None
             if broken <= _WARNINGS:
-                warnings.warn(f"{label(path)}, line {number}: stray bytes were read as \ufffd.", stacklevel=1)
+                _warn_of_stray_bytes(path, number)
             yield line.decode(errors="replace")
+
+
+@cache  # a file is read twice: to check it, and to translate it
+def _warn_of_stray_bytes(path: Path, number: int) -> None:
+    warnings.warn(f"{label(path)}, line {number}: stray bytes were read as \ufffd.", stacklevel=1)
 
 
 def _not_utf8(path: Path, number: int) -> UserError:

@@ -81,6 +81,8 @@ def average(models: Sequence[Path], output: Path) -> None:
     """Write the mean of `models`, holding one model and one tensor in memory."""
     import numpy as np
 
+    if not models:
+        raise UserError("there is no checkpoint to average. Delete the training's folder to have it redone.")
     mean = {name: tensor.astype(np.float32) / len(models) for name, tensor in weights.tensors(models[0])}
     for model in models[1:]:
         for name, tensor in weights.tensors(model):

@@ -40,7 +40,7 @@ class _Planner:
         if heading.source == heading.target:
             raise tree.get("target").error("source and target are the same language. Change one.")
         pair = (heading.source, heading.target)
-        self._tree = tree
+        self._name, self._tree = recipe.name, tree
         self._steps = {name: step for name, step in tree.get("steps").entries().items() if step.plain()}
         self._corpora = Corpora(recipe, pair, data, digests)
         self._defaults = {
@@ -77,7 +77,7 @@ class _Planner:
         if name in self._outputs:
             return self._outputs[name]
         if name in self._corpora.names:
-            output: Artifact = self._plan.add(name, self._corpora.step(name), self._tree.place)
+            output: Artifact = self._plan.add(name, self._corpora.step(name), self._name)
         elif name not in self._steps:
             known = [*self._steps, *self._corpora.names]
             raise ValueError(f"names no step or corpus: '{name}'. {suggest(name, known)}")

@@ -158,6 +158,11 @@ def test_the_average_is_the_mean_and_keeps_the_architecture(trained, tmp_path):
     assert weights.architecture(tmp_path / "mean.npz") == weights.architecture(models[0])
 
 
+def test_averaging_no_checkpoints_is_an_error(tmp_path):
+    with pytest.raises(UserError, match="no checkpoint to average"):
+        checkpoints.average(list(checkpoints.numbered(tmp_path).values()), tmp_path / "mean.npz")
+
+
 def test_a_failure_shows_marians_first_error(files, tmp_path):
     with pytest.raises(UserError, match=r"`train` failed: .*gone") as error:
         run(replace(files, train=(tmp_path / "gone", tmp_path / "gone")), tmp_path)

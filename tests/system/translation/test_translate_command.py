@@ -34,6 +34,13 @@ def test_standard_input_as_windows_saves_it(model):
     assert (result.stdout, result.stderr) == ("Dog.\n\nCat house.\n", "")
 
 
+def test_a_line_with_stray_bytes_is_translated_and_named(model, tmp_path):
+    (tmp_path / "odd.cs").write_bytes(b"Pes.\nRyba \xff\xfe.\nVoda.\n")
+    result = succeed("translate", model, "odd.cs")
+    assert result.stdout.splitlines()[::2] == ["Dog.", "Water."]
+    assert result.stderr == "Warning: odd.cs, line 2: stray bytes were read as \ufffd.\n"
+
+
 def test_many_files_keep_their_names_and_formats(model, tmp_path):
     (tmp_path / "empty.cs").touch()
     (tmp_path / "b.cs.gz").write_bytes(gzip.compress(b"\nPes.\n\n"))
@@ -100,13 +107,13 @@ def test_sampling_options(model):
         (["a.cs", "b.sc"], "b.sc: file not found"),
         (["a.cs", "bad.cs", "-o", "out"], "bad.cs, line 2"),
         (["a.cs", "cut.gz", "-o", "out"], "cut.gz is cut short"),
-        (["a.cs", "-o", "/dev/full"], "disk is full"),
+        (["a.cs", "-o", "/dev/full"], "/dev/full: the disk is full"),
         (["a.cs", "--marian", "nowhere"], "no such program"),
     ],
 )
 def test_mistakes_get_one_message_and_change_no_file(model, tmp_path, arguments, message):
     (tmp_path / "link.cs").hardlink_to(tmp_path / "a.cs")
-    (tmp_path / "bad.cs").write_bytes(b"Pes.\n\xe8\n")
+    (tmp_path / "bad.cs").write_bytes(("Pes.\n" + "Kočka.\n" * 5).encode("cp1250"))
     (tmp_path / "cut.gz").write_bytes(gzip.compress(TEXT.encode())[:-20])
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert message in refuse("translate", model, *arguments)
