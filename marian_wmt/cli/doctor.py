@@ -1,16 +1,9 @@
 """`marian-wmt doctor`"""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
+from marian_wmt.cli.recipe import Binary
 
 
-def doctor(
-    marian: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A native Marian, in place of the wheel's.")
-    ] = None,
-) -> None:
+def doctor(marian: Binary = None) -> None:
     """Check the engine with a tiny training, and list the devices, Slurm and the models found."""
     import platform
     import shutil

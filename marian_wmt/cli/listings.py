@@ -2,10 +2,11 @@
 
 import textwrap
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import yaml
 
+from marian_wmt.cli.layout import columns
 from marian_wmt.core.durations import duration
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.progress import Progress
@@ -13,11 +14,6 @@ from marian_wmt.recipe import catalog, recipe
 from marian_wmt.recipe.experiment import Experiment
 from marian_wmt.runners.allocation import allocate
 from marian_wmt.runners.run_folder import RunFolder
-
-
-def columns(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def news(progress: Progress) -> str:

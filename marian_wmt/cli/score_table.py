@@ -1,5 +1,6 @@
 """Scores as a table for the terminal."""
 
+from marian_wmt.cli import layout
 from marian_wmt.report import score_text
 from marian_wmt.report.score_text import TITLES, Scores
 
@@ -16,7 +17,6 @@ def score_table(result: Scores) -> str:
             columns.append([TITLES[key], *(" " * (point - cell.index(".")) + cell for cell in cells)])
             if len(systems) > 1:
                 columns.append(["p", *(score_text.p_text(scores, key) for scores in systems)])
-        padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-        blocks.append([title, *("  ".join(row).rstrip() for row in zip(*padded, strict=True))])
+        blocks.append([title, layout.columns(list(zip(*columns, strict=True)))])
     signatures = [f"{TITLES[key]:<4}  {signature}" for key, signature in result["signatures"].items()]
     return "\n\n".join("\n".join(block) for block in [*blocks, score_text.legend(result) + signatures])

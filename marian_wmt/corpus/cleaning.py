@@ -47,7 +47,9 @@ class Cleaner:
         self.tally = Tally()
         self._limits = limits
         self._weights = [_CHARACTER_WEIGHTS.get(language, 1.0) for language in languages]
-        self._held_out = [set(map(_letters, held_out.get(language, ()))) - {""} for language in languages]
+        self._held_out = [
+            {_letters(tidy(line)) for line in held_out.get(language, ())} - {""} for language in languages
+        ]
         self._seen: set[int] = set()
 
     def clean(self, rows: Iterable[Row]) -> Iterator[Row]:
@@ -90,5 +92,5 @@ class Cleaner:
 
 
 def _letters(line: str) -> str:
-    """A line without case, spaces or punctuation, so that a retokenised copy of a test line still matches."""
-    return _NOT_LETTERS.sub("", tidy(line).casefold())
+    """A tidied line without case, spaces or punctuation, so that a retokenised copy still matches."""
+    return _NOT_LETTERS.sub("", line.casefold())

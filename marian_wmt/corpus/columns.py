@@ -42,8 +42,8 @@ def columns_of(file: Markup | Column, role: Role, language: str) -> list[Column]
 
 def infer_pair(markups: Sequence[Markup]) -> tuple[str, str]:
     """Find the language pair, if the files leave no doubt about it."""
-    sources = {side.language for markup in markups for side in markup.sides("src")} - {""}
-    targets = {side.language for m in markups for side in m.sides("ref") + m.sides("hyp")} - {""}
+    sources = {language for markup in markups for language in markup.languages("src")}
+    targets = {language for markup in markups for language in markup.languages("ref", "hyp")}
     if len(sources) != 1 or len(targets) != 1:
         raise UserError(
             "Give the languages with --pair, as in --pair en-cs: the target decides the tokeniser."

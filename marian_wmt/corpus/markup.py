@@ -37,10 +37,11 @@ class Markup(ABC):
         self.origins: dict[str, str] = {}  # document id to original language
         self.suites: set[str] = set()  # ids of test-suite documents: translated, but not scored
         self._sides: dict[tuple[Role, str, str], Side] = {}
+        self._source: list[str] = []
         self._seen: dict[tuple[Role, str, str, str, str], int] = {}
 
-    def add(self, role: Role, name: str, language: str, document: str, segment: str, text: str) -> str:
-        """Record a segment, and return its text as one line."""
+    def add(self, role: Role, name: str, language: str, document: str, segment: str, text: str) -> None:
+        """Record a segment, with its text as one line."""
         key = (role, name, language)
         if key not in self._sides:
             self._sides[key] = Side(*key)
@@ -48,15 +49,20 @@ class Markup(ABC):
         repeat = self._seen[ids] = self._seen.get(ids, -1) + 1
         line = " ".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text.strip()
         self._sides[key].segments[Place(*ids[3:], repeat)] = line
-        return line
+        if role == "src":
+            self._source.append(line)
 
     def sides(self, role: Role) -> list[Side]:
         """List the sides that play `role`, in the order in which they first appear."""
         return [side for side in self._sides.values() if side.role == role]
 
-    @abstractmethod
+    def languages(self, *roles: Role) -> set[str]:
+        """The languages that the file names for the sides in `roles`."""
+        return {side.language for side in self._sides.values() if side.role in roles} - {""}
+
     def source_lines(self) -> list[str]:
         """List every segment that a submission must translate, test suites included."""
+        return self._source
 
     @abstractmethod
     def submission(self, translations: Sequence[str], system: str, language: str) -> bytes:

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from marian_wmt.corpus.text import aligned, label, read_raw_lines, writing
+from marian_wmt.corpus.text import aligned, label, read_lines, read_raw_lines, writing
 
 Row = tuple[bytes, ...]
 Item = TypeVar("Item")
@@ -20,6 +20,11 @@ def batches(items: Iterable[Item], size: int = 4096) -> Iterator[list[Item]]:
 
 def read_rows(paths: Sequence[Path]) -> Iterator[Row]:
     return aligned([read_raw_lines(path) for path in paths], [label(path) for path in paths])
+
+
+def read_text_rows(paths: Sequence[Path]) -> Iterator[tuple[str, ...]]:
+    """The same rows decoded, refusing a line that is not UTF-8."""
+    return aligned([read_lines(path) for path in paths], [label(path) for path in paths])
 
 
 def write_rows(paths: Sequence[Path], rows: Iterable[Row]) -> int:

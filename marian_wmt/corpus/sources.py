@@ -30,7 +30,7 @@ class Source:
 
 
 def _target_language(markup: Markup) -> str:
-    languages = {side.language for side in markup.sides("ref") + markup.sides("hyp")} - {""}
+    languages = markup.languages("ref", "hyp")
     if len(languages) != 1:
         raise UserError(
             f"{markup.label}: a submission must name its target language. Add --pair, as in en-cs."

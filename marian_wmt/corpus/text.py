@@ -125,8 +125,13 @@ def aligned(sides: Sequence[Iterable[AnyStr]], names: Sequence[str]) -> Iterator
             counts = [count + (line is not None) for count, line in zip(counts, surplus, strict=True)]
             has_text = has_text or any(line.strip() for line in surplus if line)
         if has_text:
-            sizes = ", ".join(f"{name} has {count:,}" for name, count in zip(names, counts, strict=True))
-            raise UserError(f"Unequal numbers of lines: {sizes}. Line N must be the same segment in each.")
+            raise unequal_lines(zip(names, counts, strict=True))
+
+
+def unequal_lines(counts: Iterable[tuple[str, int]]) -> UserError:
+    """The error for texts that should be aligned, given each one's name and length."""
+    sizes = ", ".join(f"{name} has {count:,}" for name, count in counts)
+    return UserError(f"Unequal numbers of lines: {sizes}. Line N must be the same segment in each.")
 
 
 @contextmanager

@@ -40,7 +40,6 @@ class WmtSgm(Markup):
     def __init__(self, text: str, label: str) -> None:
         super().__init__(label)
         self._text = text
-        self._source: list[str] = []
         self._source_tags: list[re.Match[str]] = []
         inside: list[tuple[re.Match[str], dict[str, str]]] = []
         for tag in _TAG.finditer(text):
@@ -82,14 +81,11 @@ class WmtSgm(Markup):
         language = about.get("srclang" if role == "src" else "trglang", "")
         language = "" if language.lower() == "any" else language
         if role == "src":
-            self._source.append(self.add(role, "", language, document, segment, _unescape(content)))
+            self.add(role, "", language, document, segment, _unescape(content))
             return
         if role == "hyp":  # undo `submission`; other entities are scored as written, as sacreBLEU does
             content = content.replace("&lt;", "<").replace("&gt;", ">")
         self.add(role, about.get("refid") or about.get("sysid", ""), language, document, segment, content)
-
-    def source_lines(self) -> list[str]:
-        return self._source
 
     def submission(self, translations: Sequence[str], system: str, language: str) -> bytes:
         """Turn the srcset into a tstset, keeping its paragraphs and layout."""

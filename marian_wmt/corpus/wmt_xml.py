@@ -20,7 +20,6 @@ class WmtXml(Markup):
     def __init__(self, data: bytes, label: str) -> None:
         super().__init__(label)
         self._root = self._parse(data)
-        self._source: list[str] = []
         for document in self._root.iter("doc"):
             self._read(document)
         if not self._sides:
@@ -67,12 +66,7 @@ class WmtXml(Markup):
                 text = "".join(segment.itertext()) if len(segment) else segment.text or ""
                 if role == "ref" and not text.strip():
                     continue  # left untranslated
-                line = self.add(role, author, language, name, self._id(segment), text)
-                if role == "src":
-                    self._source.append(line)
-
-    def source_lines(self) -> list[str]:
-        return self._source
+                self.add(role, author, language, name, self._id(segment), text)
 
     def submission(self, translations: Sequence[str], system: str, language: str) -> bytes:
         """Add a <hyp> to every document, in place of any that `system` already has there."""

@@ -22,7 +22,6 @@ class TrainingState:
     """How far a training has come. `fraction` is unknown when only early stopping ends it."""
 
     update: int = 0
-    epoch: int = 1
     words_per_second: float = 0.0
     fraction: float | None = None
     dev: dict[str, float] = field(default_factory=dict)
@@ -106,7 +105,7 @@ class _Watch:
         self.state.fraction = max(
             (reached[unit] / ends[unit] for unit in ends.keys() & reached), default=None
         )
-        self.state.update, self.state.epoch = event.update, event.epoch
+        self.state.update = event.update
         self.state.words_per_second = event.words_per_second
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.corpus.languages import language_of
+from marian_wmt.corpus.text import unequal_lines
 from marian_wmt.scoring import bootstrap
 from marian_wmt.scoring.bleu import Bleu
 from marian_wmt.scoring.chrf import Chrf
@@ -136,8 +137,7 @@ def _common_size(
         if isinstance(lines, str):
             raise UserError(f"{name} is one string. Give each system and each reference as a list of lines.")
     if len({len(lines) for _, lines in sides}) > 1:
-        sizes = ", ".join(f"{name} has {len(lines):,}" for name, lines in sides)
-        raise UserError(f"Unequal numbers of lines: {sizes}. Line N must be the same segment in each.")
+        raise unequal_lines((name, len(lines)) for name, lines in sides)
     if not any(line and line.strip() for lines in references for line in lines):
         raise UserError("The references hold no text, so there is nothing to score against.")
     return len(references[0])

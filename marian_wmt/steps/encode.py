@@ -6,10 +6,10 @@ from pathlib import Path
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import Count, Job, Outcome, Resources, Step
-from marian_wmt.corpus.rows import batches, write_rows
+from marian_wmt.corpus.rows import batches, read_text_rows, write_rows
 from marian_wmt.corpus.sampling import shuffled
 from marian_wmt.corpus.subwords import Subwords
-from marian_wmt.corpus.text import aligned, read_lines, write_lines
+from marian_wmt.corpus.text import write_lines
 from marian_wmt.steps.artifacts import Pairs, Pieces, Vocabulary
 
 SCRATCH_VARIABLE = "MARIAN_WMT_TMPDIR"
@@ -46,8 +46,7 @@ class Encode(Step[Pieces]):
 
     def _encode(self, job: Job, dropped: dict[str, int], seen: Sequence[set[str]]) -> Iterator[bytes]:
         subwords = Subwords(self.vocab.file, job.hardware.cores)
-        files = self.data.files(self.data.folder)
-        rows = aligned([read_lines(file) for file in files], [str(file) for file in files])
+        rows = read_text_rows(self.data.files(self.data.folder))
         tagged_side = self.data.languages.index(self.data.tagged) if self.data.tagged else None
         for batch in batches(job.progress.track(rows, self.data.lines)):
             first, second, *tags = zip(*batch, strict=True)

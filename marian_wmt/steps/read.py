@@ -7,8 +7,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest
 from marian_wmt.core.source_files import SourceFile
 from marian_wmt.core.step import Job, Outcome, Step
-from marian_wmt.corpus.rows import Row, read_rows, write_rows
-from marian_wmt.corpus.text import aligned, read_lines
+from marian_wmt.corpus.rows import Row, read_rows, read_text_rows, write_rows
 from marian_wmt.steps.artifacts import Language, Text
 
 
@@ -50,5 +49,5 @@ class Read(Step[Text]):
 
 
 def _valid_rows(paths: list[Path]) -> Iterator[Row]:
-    for row in aligned([read_lines(path) for path in paths], [str(path) for path in paths]):
+    for row in read_text_rows(paths):
         yield tuple(line.encode() for line in row)

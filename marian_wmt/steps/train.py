@@ -81,9 +81,9 @@ class Train(Step[Training]):
         return self.model_copy(update=encoded)
 
     def resources(self) -> Resources:
-        threads = int(self.options.get("mini-batch-words", 1000)) // _WORDS_PER_THREAD
-        gpus = 64 if self.options.get("mini-batch-fit") else threads * _WORDS_PER_THREAD // _WORDS_PER_GPU
-        return Resources(cores=max(1, threads), gpus=max(1, gpus), long=True)
+        words = int(self.options.get("mini-batch-words", 1000))
+        gpus = 64 if self.options.get("mini-batch-fit") else words // _WORDS_PER_GPU
+        return Resources(cores=max(1, words // _WORDS_PER_THREAD), gpus=max(1, gpus), long=True)
 
     def check(self) -> None:
         training_options.have_marian_check(Marian.locate(), self.options)
