@@ -141,7 +141,7 @@ def _option_names(marian: Marian) -> set[str]:
 
 def shape(options: Mapping[str, Any]) -> Options:
     """The options that decide which tensors a model has and how it uses them."""
-    stems = ("type", "dim-", "enc-", "dec-", "tied-", "transformer-", "right-left")
+    stems = ("type", "dim-", "enc-", "dec-", "tied-", "transformer-")
     return {
         name: value for name, value in options.items() if name.startswith(stems) and "dropout" not in name
     }
