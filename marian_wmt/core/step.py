@@ -93,6 +93,9 @@ class Step(BaseModel, Generic[Output]):
     def check(self) -> None:
         """Fail before any step has started, where the means to run are missing."""
 
+    def fetch(self) -> None:
+        """Download what `run` needs. The driver calls this first, since compute nodes may be offline."""
+
     def preview(self, hardware: Hardware) -> str:
         """Details for `recipe plan`."""
         return ""

@@ -48,5 +48,8 @@ class Experiment:
             raise UserError(problem)
         with self.folder.claimed(self.plan, self.recipe.name, self.recipe.preset):
             self._digests.save()
-            run_locally([self.plan.nodes[key] for key in self.plan.pending()], self.hardware, observer)
+            pending = [self.plan.nodes[key] for key in self.plan.pending()]
+            for node in pending:
+                node.step.fetch()
+            run_locally(pending, self.hardware, observer)
             self.folder.publish(self.plan)

@@ -48,7 +48,7 @@ class Checkpoint(Step[Model]):
         save_model(
             folder,
             folder / MODEL,
-            of.vocabulary.file,
+            of.vocabulary.path,
             of.source,
             of.target,
             self.beam,

@@ -45,9 +45,9 @@ class Encode(Step[Pieces]):
         return Outcome(f"{lines:,} pairs; dropped {losses}", {"lines": lines, **dropped})
 
     def _encode(self, job: Job, dropped: dict[str, int], seen: Sequence[set[str]]) -> Iterator[bytes]:
-        subwords = Subwords(self.vocab.file, job.hardware.cores)
-        rows = read_text_rows(self.data.files(self.data.folder))
-        tagged_side = self.data.languages.index(self.data.tagged) if self.data.tagged else None
+        subwords = Subwords(self.vocab.path, job.hardware.cores)
+        rows = read_text_rows([self.data.file(c) for c in self.data.columns if c not in self.data.labels])
+        tagged_side = self.data.languages.index(self.data.tagged[0]) if self.data.tagged else None
         for batch in batches(job.progress.track(rows, self.data.lines)):
             first, second, *tags = zip(*batch, strict=True)
             for index, sides in enumerate(zip(subwords.encode(first), subwords.encode(second), strict=True)):

@@ -32,7 +32,7 @@ class Mix(Step[Pairs]):
                 f"translation. Translate {target} text with a reverse model."
             )
         if self.tag_source:
-            return Pairs(languages=self.pair, tags=(BACK_TRANSLATION_TAG,), tagged=source)
+            return Pairs(languages=self.pair, tags=(BACK_TRANSLATION_TAG,), tagged=(source,))
         return Pairs(languages=self.pair)
 
     def run(self, job: Job) -> Outcome:

@@ -12,7 +12,7 @@ from marian_wmt.core.source_files import SourceFile
 from marian_wmt.core.step import AddStep, Job, Outcome, Step
 from marian_wmt.corpus.text import aligned, read_lines
 from marian_wmt.report import results
-from marian_wmt.steps.artifacts import Bitext, Model, Pair, Text
+from marian_wmt.steps.artifacts import Bitext, Pair, System, Text
 from marian_wmt.steps.translate import Translate
 
 Name = Annotated[str, Field(pattern=r"^\w[\w+-]{0,59}$")]
@@ -25,7 +25,7 @@ class Report(Step[Artifact]):
 
     pair: Pair
     title: str
-    systems: dict[Name, Model] = Field(min_length=1)
+    systems: dict[Name, System] = Field(min_length=1)
     sets: dict[Name, Bitext] = Field(
         default={"dev": "dev", "test": "test"}, validate_default=True, min_length=1
     )

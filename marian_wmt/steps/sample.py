@@ -1,5 +1,7 @@
 """Take a random part of a corpus."""
 
+from dataclasses import replace
+
 from marian_wmt.core.step import Count, Job, Outcome, Step
 from marian_wmt.corpus.rows import write_rows
 from marian_wmt.corpus.sampling import sample
@@ -14,7 +16,7 @@ class Sample(Step[Corpus]):
     seed: int = 1
 
     def output(self) -> Corpus:
-        return self.data
+        return replace(self.data, expected_lines=min(self.lines, self.data.expected_lines))
 
     def run(self, job: Job) -> Outcome:
         rows = sample(self.data.rows(), self.data.lines, self.lines, self.seed)

@@ -1,32 +1,51 @@
-"""Cut one side of a corpus into shards."""
+"""Cut a corpus into shards."""
 
-from itertools import islice
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Annotated
 
 from pydantic import Field
 
 from marian_wmt.core.step import Count, Job, Outcome, Step
-from marian_wmt.corpus.rows import write_rows
-from marian_wmt.steps.artifacts import Corpus, Language, Shards
+from marian_wmt.corpus.rows import Row, write_rows
+from marian_wmt.steps.artifacts import DOCUMENTS, Corpus, Language, Shards
 
 MAX_SHARDS = 10_000
+ShardCount = Annotated[Count, Field(le=MAX_SHARDS)]
 
 
 class Split(Step[Shards]):
-    """Consecutive shards of nearly equal length, numbered from 1."""
+    """Shards of nearly equal length that cut no document. `language` leaves the other side out."""
 
     data: Corpus
-    language: Language
-    shards: Annotated[Count, Field(le=MAX_SHARDS)]
+    language: Language | None = None
+    shards: ShardCount
 
     def output(self) -> Shards:
+        if not self.language:
+            return Shards(whole=self.data, columns=self.data.columns, count=self.shards)
         self.data.require(self.language)
-        return Shards()
+        return Shards(whole=self.data, columns=(self.language, *self.data.labels), count=self.shards)
 
     def run(self, job: Job) -> Outcome:
+        output = self.output()
+        numbered = groupby(self._numbered(job, output.columns), itemgetter(0))
+        number, rows = next(numbered, (0, iter(())))
+        sizes = []
+        for shard in range(1, self.shards + 1):
+            paths = [job.folder / output.file(shard, column).name for column in output.columns]
+            sizes.append(write_rows(paths, map(itemgetter(1), rows if number == shard else ())))
+            if number == shard:
+                number, rows = next(numbered, (0, iter(())))
+        return Outcome(f"{self.data.lines:,} lines in {self.shards} shards", {"sizes": sizes})
+
+    def _numbered(self, job: Job, columns: tuple[str, ...]) -> Iterator[tuple[int, Row]]:
         lines = self.data.lines
-        rows = job.progress.track(self.data.rows(self.language), lines)
-        sizes = [(lines + shard) // self.shards for shard in reversed(range(self.shards))]
-        for shard, size in enumerate(sizes, 1):
-            write_rows([job.folder / self.output().file(shard).name], islice(rows, size))
-        return Outcome(f"{lines:,} lines in {self.shards} shards", {"sizes": sizes})
+        ids = columns.index(DOCUMENTS) if DOCUMENTS in columns else None
+        shard, document = 1, b""
+        for line, row in enumerate(job.progress.track(self.data.rows(*columns), lines)):
+            if ids is None or not document or row[ids] != document:
+                shard = line * self.shards // lines + 1
+                document = b"" if ids is None else row[ids]
+            yield shard, row

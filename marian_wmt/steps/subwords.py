@@ -30,10 +30,10 @@ class Subwords(Step[Vocabulary]):
     def run(self, job: Job) -> Outcome:
         from marian_wmt.corpus import subword_training, subwords
 
-        rows = sample(self.data.rows(), self.data.lines, self.sample, self.seed)
+        rows = sample(self.data.rows(*self.data.languages), self.data.lines, self.sample, self.seed)
         lines = (line.decode(errors="ignore") for row in rows for line in row)
         size = None if self.size == "auto" else self.size
-        path = job.folder / self.output().file.name
+        path = job.folder / self.output().path.name
         path.write_bytes(
             subword_training.learn_subwords(
                 lines, size, self.max_size, self.tags, self.byte_fallback, job.hardware.cores

@@ -128,7 +128,7 @@ class Train(Step[Training]):
         return training_options.TrainingFiles(
             train=(self.data.file(source), self.data.file(target)),
             dev=(self.dev.file(source), self.dev.file(target)),
-            vocabulary=self.vocab.file,
+            vocabulary=self.vocab.path,
             pairs=pairs,
             start_from=self.init.path / training_options.MODEL if self.init else None,
         )

@@ -9,7 +9,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.rows import write_rows
 from marian_wmt.corpus.text import read_lines
-from marian_wmt.steps.artifacts import Bitext, Corpus, Model, Shards, Text
+from marian_wmt.steps.artifacts import Bitext, Corpus, Shards, System, Text
 from marian_wmt.steps.join import Join
 from marian_wmt.steps.split import MAX_SHARDS, Split
 
@@ -17,7 +17,7 @@ from marian_wmt.steps.split import MAX_SHARDS, Split
 class Translate(Step[Text]):
     """Pair each source line of `data` with its translation. Each shard is a step of its own."""
 
-    model: Model
+    model: System
     data: Corpus | Shards
     beam: Count | None = None
     normalize: NonNegativeFloat | None = None
@@ -32,6 +32,8 @@ class Translate(Step[Text]):
         return Bitext(languages=(self.model.source, self.model.target), synthetic=self.model.target)
 
     def expand(self, add: AddStep) -> Step[Text]:
+        if isinstance(self.data, Corpus) and (planned := self.model.translation(self.data, add)):
+            return planned
         if self.shards == 1 or isinstance(self.data, Shards):
             return self
         split = add("split", Split(data=self.data, language=self.model.source, shards=self.shards))
@@ -49,7 +51,7 @@ class Translate(Step[Text]):
         from marian_wmt.translation.translator import Translator
 
         if isinstance(self.data, Shards):
-            path, total = self.data.file(self.shard), self.data.lines(self.shard)
+            path, total = self.data.file(self.shard, self.model.source), self.data.lines(self.shard)
         else:
             path, total = self.data.file(self.model.source), self.data.lines
         translator = Translator(self.model.path, hardware=job.hardware)

@@ -1,10 +1,10 @@
-"""What the steps hand to each other, and where each keeps its files."""
+"""Corpora, as steps hand them to each other."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator
 
@@ -12,6 +12,13 @@ from marian_wmt.core.artifact import Artifact
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.manifest import Manifest
 from marian_wmt.corpus.rows import Row, read_rows
+
+DOCUMENTS = "documents"
+"""A label: consecutive lines with one id are a document, and a line without an id stands alone."""
+ORIGINS = "origins"
+"""A label: the language in which a line was first written."""
+SCORES = "scores"
+"""A label: CzEng's adequacy, Czech and English scores, with tabs between them."""
 
 
 def _language(code: str) -> str:
@@ -34,10 +41,14 @@ class Corpus(Artifact):
     languages: tuple[str, ...]
     synthetic: str | None = None
     """The language of the side that a machine wrote."""
+    labels: tuple[str, ...] = ()
+    """Further columns that travel with the text. A line whose label is not known has it empty."""
+    expected_lines: int = 0
+    """About how long it will be, for estimates at planning. 0 is unknown."""
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.languages
+        return (*self.languages, *self.labels)
 
     @property
     def lines(self) -> int:
@@ -51,6 +62,7 @@ class Corpus(Artifact):
         return [folder / self.file(column).name for column in self.columns]
 
     def rows(self, *columns: str) -> Iterator[Row]:
+        """The given columns, or else all of them."""
         return read_rows([self.file(column) for column in columns or self.columns])
 
     def require(self, *languages: str) -> None:
@@ -70,12 +82,12 @@ class Pairs(Corpus):
 
     tags: tuple[str, ...] = ()
     """The tags in use. Each line's tag is kept in a column of its own, so that no text can pass for one."""
-    tagged: str | None = None
-    """The language whose lines the tags go before."""
+    tagged: tuple[str, ...] = ()
+    """The languages whose lines the tags go before."""
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (*self.languages, "tags") if self.tagged else self.languages
+        return (*super().columns, "tags") if self.tagged else super().columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +97,9 @@ class Text(Corpus):
     noun = "untagged text"
 
     @staticmethod
-    def of(languages: tuple[str, ...]) -> "Text":
-        return Bitext(languages=languages) if len(languages) == 2 else Mono(languages=languages)
+    def of(languages: tuple[str, ...], labels: tuple[str, ...] = (), expected_lines: int = 0) -> "Text":
+        kind = Bitext if len(languages) == 2 else Mono
+        return kind(languages=languages, labels=labels, expected_lines=expected_lines)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,56 +123,19 @@ class Pieces(Corpus):
 
 @dataclass(frozen=True, kw_only=True)
 class Shards(Artifact):
+    """Some columns of `whole`, cut into consecutive parts that are numbered from 1."""
+
     noun = "shards of text"
 
-    def file(self, shard: int) -> Path:
-        return self.folder / f"{shard}.gz"
+    whole: Corpus
+    columns: tuple[str, ...]
+    count: int
+
+    def file(self, shard: int, column: str) -> Path:
+        return self.folder / (f"{shard}.gz" if column == self.columns[0] else f"{shard}.{column}.gz")
 
     def lines(self, shard: int) -> int:
         return int(Manifest.read(self.folder).facts["sizes"][shard - 1])
 
-
-@dataclass(frozen=True, kw_only=True)
-class Vocabulary(Artifact):
-    noun = "a vocabulary"
-
-    languages: tuple[str, ...]
-    tags: tuple[str, ...]
-
-    @property
-    def file(self) -> Path:
-        return self.folder / "vocab.spm"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Network(Artifact):
-    """Weights for one direction, with the vocabulary and the options that shaped them."""
-
-    source: str
-    target: str
-    vocabulary: Vocabulary
-    shape: dict[str, Any]
-    max_length: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Training(Network):
-    noun = "a training's checkpoints (a `checkpoint` step makes a model of them)"
-
-    keep: int
-
-    @property
-    def inventory(self) -> Path:
-        """Lists the pieces that the weights have ever been taught to write."""
-        return self.folder / "target.pieces"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Model(Network):
-    """Its step's folder holds a model folder."""
-
-    noun = "a model"
-
-    @property
-    def path(self) -> Path:
-        return self.folder / "model"
+    def rows(self, shard: int, *columns: str) -> Iterator[Row]:
+        return read_rows([self.file(shard, column) for column in columns or self.columns])

@@ -1,0 +1,1 @@
+"""Word alignment and lexical translation tables."""

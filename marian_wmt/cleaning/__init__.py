@@ -1,0 +1,1 @@
+"""Filter parallel and monolingual text."""

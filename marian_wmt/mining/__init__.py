@@ -1,0 +1,1 @@
+"""Find translations of each other among monolingual lines."""

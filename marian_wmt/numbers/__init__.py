@@ -1,0 +1,1 @@
+"""Find, audit and repair numbers and units in translations."""

@@ -1,0 +1,1 @@
+"""From raw text to Marian's pieces and back."""

@@ -1,0 +1,1 @@
+"""Combine systems by reranking their n-best lists."""
