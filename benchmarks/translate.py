@@ -25,9 +25,9 @@ from ctranslate2.converters import MarianConverter
 from timing import Command, measure, race
 
 from marian_wmt.core.hardware import Hardware
-from marian_wmt.corpus.subwords import Subwords
 from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.engine.weights import CONFIG
+from marian_wmt.preprocessing.subwords import Subwords
 from marian_wmt.translation.model import Model, save_model
 
 THREADS = Hardware.visible().cores

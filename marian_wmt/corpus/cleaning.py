@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from xxhash import xxh3_64_intdigest
 
 from marian_wmt.corpus.rows import Row
-from marian_wmt.corpus.subwords import tidy
+from marian_wmt.preprocessing.subwords import tidy
 
 FILTERS = ("encoding", "empty", "length", "ratio", "overlap", "duplicate")
 EXAMPLES = 3

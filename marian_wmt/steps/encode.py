@@ -8,8 +8,8 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.rows import batches, read_text_rows, write_rows
 from marian_wmt.corpus.sampling import shuffled
-from marian_wmt.corpus.subwords import Subwords
 from marian_wmt.corpus.text import write_lines
+from marian_wmt.preprocessing.subwords import Subwords
 from marian_wmt.steps.artifacts import Pairs, Pieces, Vocabulary
 
 SCRATCH_VARIABLE = "MARIAN_WMT_TMPDIR"

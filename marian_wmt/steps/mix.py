@@ -8,7 +8,7 @@ from pydantic import Field
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import Job, Outcome, Step
 from marian_wmt.corpus.rows import write_rows
-from marian_wmt.corpus.subwords import BACK_TRANSLATION_TAG
+from marian_wmt.preprocessing.subwords import BACK_TRANSLATION_TAG
 from marian_wmt.steps.artifacts import Bitext, Pair, Pairs
 
 

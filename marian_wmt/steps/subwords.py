@@ -6,7 +6,7 @@ from pydantic import Field
 
 from marian_wmt.core.step import Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.sampling import sample
-from marian_wmt.corpus.subwords import BACK_TRANSLATION_TAG
+from marian_wmt.preprocessing.subwords import BACK_TRANSLATION_TAG
 from marian_wmt.steps.artifacts import Text, Vocabulary
 
 
@@ -28,7 +28,7 @@ class Subwords(Step[Vocabulary]):
         return Resources(cores=16)
 
     def run(self, job: Job) -> Outcome:
-        from marian_wmt.corpus import subword_training, subwords
+        from marian_wmt.preprocessing import subword_training, subwords
 
         rows = sample(self.data.rows(*self.data.languages), self.data.lines, self.sample, self.seed)
         lines = (line.decode(errors="ignore") for row in rows for line in row)

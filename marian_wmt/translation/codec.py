@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError, suggest
-from marian_wmt.corpus.subwords import Subwords, tidy
 from marian_wmt.engine.decoding import END, UNKNOWN, Ids
+from marian_wmt.preprocessing.subwords import Subwords, tidy
 from marian_wmt.translation.vocabulary import read_tokens
 
 SPACE = "▁"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from marian_wmt.corpus.subwords import tidy
 from marian_wmt.engine.decoding import Ids
+from marian_wmt.preprocessing.subwords import tidy
 
 _CLOSERS = "\"'“”‘’«»)\\]」』）"
 _SENTENCE_END = re.compile(rf"[.!?…।؟][{_CLOSERS}]{{0,3}} |[。！？][。！？{_CLOSERS}]{{0,3}}")

@@ -11,13 +11,13 @@ import yaml
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Gpu, Hardware
-from marian_wmt.corpus.subword_training import learn_subwords
-from marian_wmt.corpus.subwords import Subwords
 from marian_wmt.corpus.text import write_lines
 from marian_wmt.demo.corpus import sentences
 from marian_wmt.engine import checkpoints, training_options, weights
 from marian_wmt.engine.marian import Marian
 from marian_wmt.engine.training import train
+from marian_wmt.preprocessing.subword_training import learn_subwords
+from marian_wmt.preprocessing.subwords import Subwords
 from marian_wmt.recipe import catalog, yaml_reader
 
 CORE = Hardware(1)

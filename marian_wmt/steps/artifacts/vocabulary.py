@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from marian_wmt.core.artifact import Artifact
 
 if TYPE_CHECKING:
-    from marian_wmt.corpus.subwords import Subwords
+    from marian_wmt.preprocessing.subwords import Subwords
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +32,6 @@ class Vocabulary(Artifact):
 
     def encoder(self, language: str, cores: int) -> "Subwords":
         """Its `encode` turns a batch of raw lines into pieces."""
-        from marian_wmt.corpus.subwords import Subwords
+        from marian_wmt.preprocessing.subwords import Subwords
 
         return Subwords(self.path, cores)

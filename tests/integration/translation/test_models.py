@@ -12,8 +12,8 @@ from tiny_models import LOUD, sentences
 
 import marian_wmt
 from marian_wmt import Search, UserError
-from marian_wmt.corpus.subwords import Subwords
 from marian_wmt.engine.marian import Marian
+from marian_wmt.preprocessing.subwords import Subwords
 from marian_wmt.translation.codec import Codec
 from marian_wmt.translation.ensemble import Ensemble
 from marian_wmt.translation.model import Model

@@ -1,10 +1,10 @@
 import pytest
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.corpus.subword_training import learn_subwords
-from marian_wmt.corpus.subwords import BACK_TRANSLATION_TAG as TAG
-from marian_wmt.corpus.subwords import Subwords
 from marian_wmt.demo.corpus import sentences
+from marian_wmt.preprocessing.subword_training import learn_subwords
+from marian_wmt.preprocessing.subwords import BACK_TRANSLATION_TAG as TAG
+from marian_wmt.preprocessing.subwords import Subwords
 
 TEXT = [line for pair in sentences("train", 300, 1) for line in pair.values()]
 

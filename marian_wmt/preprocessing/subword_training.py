@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import sentencepiece
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.corpus.subwords import tidy
+from marian_wmt.preprocessing.subwords import tidy
 
 _BYTE_PIECES = 256
 
