@@ -52,6 +52,13 @@ def load_cached(key: str, build: Callable[[Path], None], load: Callable[[Path], 
         shutil.rmtree(partial, ignore_errors=True)
 
 
+def load_once(build: Callable[[Path], None], load: Callable[[Path], Loaded]) -> Loaded:
+    """Build and load something that is not worth keeping."""
+    with tempfile.TemporaryDirectory(prefix="marian-wmt-") as folder:
+        build(Path(folder))
+        return load(Path(folder))
+
+
 def _forget_unused(folder: Path) -> None:
     for entry in folder.iterdir():
         with suppress(OSError):

@@ -35,12 +35,17 @@ _POST_NORM = {
     "transformer-postprocess": ("dan", "an"),
     "transformer-postprocess-top": ("",),
 }
-_PRE_NORM = {"transformer-postprocess": ("da", "a"), "transformer-postprocess-top": ("", "n")}
+_PRE_NORM = {
+    "transformer-preprocess": ("n", "nd", "dn"),
+    "transformer-postprocess": ("da", "a"),
+    "transformer-postprocess-top": ("", "n"),
+}
 
 
 def is_pre_norm(options: Mapping[str, Any]) -> bool:
     """Marian trains and scores such a Transformer, but decodes it to garbage without an error."""
-    return "transformer" in options.get("type", "") and "n" in options.get("transformer-preprocess", "")
+    norms = {"n", "r"} & set(str(options.get("transformer-preprocess", "")))
+    return bool(norms) and "transformer" in options.get("type", "transformer")
 
 
 def obstacle(options: Mapping[str, Any]) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-from marian_wmt.engine.ct2_cache import load_cached
+from marian_wmt.engine.ct2_cache import load_cached, load_once
 from marian_wmt.engine.ct2_conversion import POSITIONS, convert
 from marian_wmt.engine.decoding import END, UNKNOWN, Batch, Output, Request, Submit, symbols
 from marian_wmt.engine.weights import fingerprint
@@ -35,17 +35,28 @@ class CTranslate2Decoder:
         outputs: Sequence[int],
         cores: int,
         quantize: bool,
+        cached: bool = True,
     ) -> None:
         self._model = model
         self._symbols = [symbols(tokens) for tokens in vocabularies]
         self._outputs = outputs
         self._cores = cores
         self._quantize = quantize
+        self._cached = cached
         self._loaded = self._load(outputs, workers=cores)
 
     def _load(self, outputs: Sequence[int], workers: int) -> Any:
         import ctranslate2
 
+        def build(folder: Path) -> None:
+            convert(self._model, self._symbols, outputs, self._quantize, folder)
+
+        def load(folder: Path) -> Any:
+            threads = self._cores // workers
+            return ctranslate2.Translator(str(folder), inter_threads=workers, intra_threads=threads)
+
+        if not self._cached:
+            return load_once(build, load)
         layout = [(len(rows), rows.index(END), rows.index(UNKNOWN)) for rows in self._symbols]
         identity = (
             CONVERSION,
@@ -55,13 +66,7 @@ class CTranslate2Decoder:
             outputs,
             self._quantize,
         )
-        return load_cached(
-            xxhash.xxh3_128_hexdigest(repr(identity).encode()),
-            lambda folder: convert(self._model, self._symbols, outputs, self._quantize, folder),
-            lambda folder: ctranslate2.Translator(
-                str(folder), inter_threads=workers, intra_threads=self._cores // workers
-            ),
-        )
+        return load_cached(xxhash.xxh3_128_hexdigest(repr(identity).encode()), build, load)
 
     @contextmanager
     def running(self, request: Request) -> Iterator[Submit]:

@@ -1,7 +1,7 @@
 """Between a user's text and a model's ids. Tags go in by name only, and never come out."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError, suggest
@@ -34,9 +34,10 @@ class Codec:
             if token not in (END, UNKNOWN, "<s>", "<pad>")
         }
 
-    def tag_ids(self, tags: Iterable[str], side: str) -> Ids:
-        """Look up tags, or any other whole tokens of the vocabulary."""
-        known = self._ids | self.tags if tags else {}
+    def tag_ids(self, tags: Sequence[str], side: str) -> Ids:
+        """Look up tags, with or without their angle brackets, or any other whole tokens of the vocabulary."""
+        bare = {tag.removeprefix("<").removesuffix(">"): index for tag, index in self.tags.items()}
+        known = self._ids | bare | self.tags if tags else {}
         for tag in tags:
             if tag not in known:
                 raise UserError(f"{self.vocabulary} has no {side} tag '{tag}'. {suggest(tag, self.tags)}")

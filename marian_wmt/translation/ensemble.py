@@ -25,7 +25,7 @@ class Ensemble:
     def __init__(self, models: Sequence[Model], weights: Sequence[float] | None = None) -> None:
         if not models:
             raise UserError("No model was given. Name at least one.")
-        self.first = models[0]
+        self.first, self._models = models[0], models
         self.source, self.target = _codecs(self.first)
         self.languages = next((model.languages for model in models if model.languages), None)
         self.checkpoints = [path for model in models for path in model.checkpoints]
@@ -59,6 +59,19 @@ class Ensemble:
         if any(bool(options.get("right-left")) != self.right_to_left for options in self._architectures):
             raise UserError("Left-to-right and right-to-left models cannot be ensembled. Leave one kind out.")
 
+    def default_tags(self, side: Literal["source", "target"]) -> tuple[str, ...]:
+        """The tags that the models were saved with. All get the same input, so they must agree."""
+        if side == "target" and self.right_to_left:  # it writes them last, unasked, and they are removed
+            return ()
+        tags = {model.source_tags if side == "source" else model.target_tags for model in self._models}
+        if len(tags) > 1:
+            kinds = " and ".join(sorted(" ".join(kind) or "none" for kind in tags))
+            raise UserError(
+                f"The models of this ensemble expect different {side} tags: {kinds}. "
+                f"Choose with --{side}-tag, or leave one kind out."
+            )
+        return tags.pop()
+
     def decoder(self, engine: Engine, hardware: Hardware, marian: Marian | None, exact: bool) -> Decoder:
         """Load the models into `engine`. Left to choose, take Marian on GPUs and CTranslate2 on cores."""
         if engine not in get_args(Engine):
@@ -75,7 +88,9 @@ class Ensemble:
             outputs = (
                 range(len(self.target.tokens)) if exact else shortlist(self.first, self.source, self.target)
             )
-            return CTranslate2Decoder(self.checkpoints[0], vocabularies, outputs, hardware.cores, not exact)
+            return CTranslate2Decoder(
+                self.checkpoints[0], vocabularies, outputs, hardware.cores, not exact, self.first.cached
+            )
         if pre_norm:
             way_out = f"CTranslate2 cannot decode {unconvertible}" if unconvertible else "Leave --engine out"
             raise UserError(f"{pre_norm} is a pre-norm model, which Marian decodes to garbage. {way_out}.")

@@ -39,7 +39,7 @@ class Job:
             word_penalty=model.word_penalty,
             length_factor=model.length_factor,
             sampling=search.sampling,
-            prefix=ensemble.target.tag_ids(search.target_tags, "target"),
+            prefix=ensemble.target.tag_ids(search.target_tags or ensemble.default_tags("target"), "target"),
             scored=n is not None,
             batch_size=1 if batch_size == 1 else _scaled(batch_size, beam, self._limit),
         )
@@ -58,13 +58,14 @@ class Job:
 
     def _checked_source_tags(self, search: Search) -> Ids:
         source = self._ensemble.source
+        tags = search.source_tags or self._ensemble.default_tags("source")
         languages = [tag for tag in source.tags if tag.startswith(">>")]
-        if len(languages) > 1 and not search.source_tags:
+        if len(languages) > 1 and not tags:
             raise UserError(
                 f"{self._ensemble.first.config.parent} translates into several languages. "
                 f"Name one with --source-tag, in quotes. {suggest('', languages)}"
             )
-        return source.tag_ids(search.source_tags, "source")
+        return source.tag_ids(tags, "source")
 
     def encode(self, lines: Sequence[str]) -> Iterator[list[Ids]]:
         """The sources that make up each line."""

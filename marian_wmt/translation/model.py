@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest, read_record, replacing, write_record
 from marian_wmt.engine.weights import fingerprint, is_binary
 
-FORMAT = 1
+FORMAT = 2
 MAX_LENGTH = 128
 
 
@@ -27,12 +27,15 @@ def save_model(
     normalize: float,
     max_length: int = MAX_LENGTH,
     target_pieces: Iterable[str] | None = None,
+    source_tags: Sequence[str] = (),
+    target_tags: Sequence[str] = (),
 ) -> None:
     """Write a folder that holds all that translating needs and works wherever it is copied.
 
     `max_length` is the most pieces that the model is given at once: about what it was trained on.
     `target_pieces` are all the pieces on the target side of what it was ever trained on. Given these, it
     decodes faster on the CPU, since the other pieces need no scores.
+    The tags are supplied whenever a search names none of its own.
     """
     folder.mkdir(parents=True, exist_ok=True)
     for original, copy in ((weights, folder / "model.npz"), (vocabulary, folder / "vocab.spm")):
@@ -56,6 +59,8 @@ def save_model(
         "source": source,
         "target": target,
         "max_length": max_length,
+        "source_tags": list(source_tags),
+        "target_tags": list(target_tags),
         "vocabulary": digest(vocabulary),
         "weights": fingerprint(weights),
         "target_pieces": None if target_pieces is None else sorted(set(target_pieces)),
@@ -80,6 +85,11 @@ class Model:
     max_length: int
     languages: tuple[str, str] | None
     target_pieces: list[str] | None = field(repr=False)
+    source_tags: tuple[str, ...] = ()
+    """Supplied, like `target_tags`, whenever a search names none of its own."""
+    target_tags: tuple[str, ...] = ()
+    cached: bool = True
+    """Whether to keep its conversion for CTranslate2. A checkpoint that is scored once needs none kept."""
 
     @property
     def files(self) -> list[Path]:
@@ -123,6 +133,8 @@ class Model:
             max_length=record.get("max_length", MAX_LENGTH),
             languages=(record["source"], record["target"]) if record else None,
             target_pieces=_target_pieces(record, checkpoints[0]),
+            source_tags=tuple(record.get("source_tags", ())),
+            target_tags=tuple(record.get("target_tags", ())),
         )
         if model.beam < 1 or not 1 <= model.length_factor < math.inf:
             raise UserError(f"{config}: beam-size and max-length-factor must be 1 or more. Correct them.")

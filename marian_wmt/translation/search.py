@@ -15,7 +15,7 @@ LENGTHS = range(8, 1001)
 
 @dataclass(frozen=True)
 class Search:
-    """Settings for one call. What is left as None is taken from the model."""
+    """Settings for one call. What is left as None or empty is taken from the model."""
 
     beam: int | None = None
     normalize: float | None = None
