@@ -1,17 +1,37 @@
 """Translate a corpus, as for back-translation or a test set."""
 
-from itertools import tee
-from typing import Annotated
+from itertools import repeat, tee
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, NonNegativeInt
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.rows import write_rows
 from marian_wmt.corpus.text import read_lines
-from marian_wmt.steps.artifacts import Bitext, Corpus, Shards, System, Text
+from marian_wmt.steps.artifacts import DOCUMENTS, Bitext, Corpus, Shards, System, Text
 from marian_wmt.steps.join import Join
-from marian_wmt.steps.split import MAX_SHARDS, Split
+from marian_wmt.steps.split import ShardCount, Split
+
+if TYPE_CHECKING:
+    from marian_wmt.translation.search import Search
+
+
+def switched(value: object) -> object:
+    """Let a group of settings be written as true, for its defaults, or as false."""
+    word = str(value).lower()
+    return {} if word in ("true", "yes", "on") else None if word in ("false", "no", "off") else value
+
+
+class Sampling(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    temperature: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
+    top_k: Count | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    seed: NonNegativeInt = 1
 
 
 class Translate(Step[Text]):
@@ -21,41 +41,56 @@ class Translate(Step[Text]):
     data: Corpus | Shards
     beam: Count | None = None
     normalize: NonNegativeFloat | None = None
-    shards: Annotated[Count, Field(le=MAX_SHARDS)] = 1
+    sampling: Annotated[Sampling | None, BeforeValidator(switched)] = None
+    """Takes the place of the beam."""
+    shards: ShardCount = 1
     shard: NonNegativeInt = 0
 
     def output(self) -> Bitext:
-        if isinstance(self.data, Corpus):
-            self.data.require(self.model.source)
-        if isinstance(self.data, Shards) != bool(self.shard):
+        data = self.data
+        if isinstance(data, Shards) != bool(self.shard):
             raise UserError("`shard` picks one output of a `split` step. Did you mean `shards`?")
-        return Bitext(languages=(self.model.source, self.model.target), synthetic=self.model.target)
+        if self.sampling and self.sampling.top_k and self.sampling.top_p:
+            raise UserError("`sampling` has both top_k and top_p. Keep one.")
+        whole, count = (data.whole, data.count) if isinstance(data, Shards) else (data, 1)
+        whole.require(self.model.source)
+        if self.shard > count:
+            raise UserError(f"'{data.name}' has no shard {self.shard}. Pick one from 1 to {count}.")
+        return Bitext(
+            languages=(self.model.source, self.model.target),
+            synthetic=self.model.target,
+            labels=whole.labels,
+            expected_lines=(whole.expected_lines + max(self.shard - 1, 0)) // count,
+        )
 
     def expand(self, add: AddStep) -> Step[Text]:
-        if isinstance(self.data, Corpus) and (planned := self.model.translation(self.data, add)):
-            return planned
-        if self.shards == 1 or isinstance(self.data, Shards):
+        if isinstance(self.data, Shards):
             return self
+        if not self.sampling and (planned := self.model.translation(self.data, add)):
+            return planned
+        step = self.model_copy(update={"beam": None}) if self.sampling else self
+        if self.shards == 1:
+            return step
         split = add("split", Split(data=self.data, language=self.model.source, shards=self.shards))
         parts = [
-            add(str(shard), self.model_copy(update={"data": split, "shards": 1, "shard": shard}))
+            add(str(shard), step.model_copy(update={"data": split, "shards": 1, "shard": shard}))
             for shard in range(1, self.shards + 1)
         ]
         return Join(parts=tuple(parts))
 
     def resources(self) -> Resources:
-        return Resources(cores=64, gpus=8)
+        """Seeded sampling has a single worker, so it is the shards that run side by side."""
+        return Resources(cores=1, gpus=1) if self.sampling else Resources(cores=64, gpus=8)
 
     def run(self, job: Job) -> Outcome:
-        from marian_wmt.translation.search import Search
         from marian_wmt.translation.translator import Translator
 
-        if isinstance(self.data, Shards):
-            path, total = self.data.file(self.shard, self.model.source), self.data.lines(self.shard)
-        else:
-            path, total = self.data.file(self.model.source), self.data.lines
+        output = self.output()
+        total = self.data.lines(self.shard) if isinstance(self.data, Shards) else self.data.lines
         translator = Translator(self.model.path, hardware=job.hardware)
-        sources, feed = tee(read_lines(path))
+        sources, feed = tee(read_lines(self._file(self.model.source)))
+        ids = read_lines(self._file(DOCUMENTS)) if DOCUMENTS in output.labels else repeat("", total)
+        labels = [read_lines(self._file(label)) for label in output.labels]
         done = 0.0
 
         def advance(lines: float) -> None:
@@ -63,7 +98,19 @@ class Translate(Step[Text]):
             done += lines
             job.progress.count(int(done), total)
 
-        translations = translator.stream(feed, Search(self.beam, self.normalize), progress=advance)
-        rows = ((source.encode(), out.encode()) for source, out in zip(sources, translations, strict=True))
-        lines = write_rows(self.output().files(job.folder), rows)
-        return Outcome(f"{lines:,} lines with {translator.engine}", {"lines": lines})
+        translations = translator.stream(feed, self._search(), documents=ids, progress=advance)
+        rows = (tuple(map(str.encode, row)) for row in zip(sources, translations, *labels, strict=True))
+        lines = write_rows(output.files(job.folder), rows)
+        summary = f"{lines:,} lines {'sampled ' if self.sampling else ''}with {translator.engine}"
+        return Outcome(summary, {"lines": lines, **translator.tallies})
+
+    def _file(self, column: str) -> Path:
+        return self.data.file(self.shard, column) if isinstance(self.data, Shards) else self.data.file(column)
+
+    def _search(self) -> "Search":
+        from marian_wmt.translation import search
+
+        if not (given := self.sampling):
+            return search.Search(self.beam, self.normalize)
+        seed = Random(f"{given.seed}/{self.shard}").randrange(search.MAX_SEED)
+        return search.Search(sampling=search.Sampling(given.top_k, given.top_p, given.temperature, seed))

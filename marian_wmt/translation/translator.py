@@ -1,19 +1,18 @@
-"""Translate a stream of lines: one line out for each line in, whatever it holds."""
+"""Translate with all that a model folder holds: a network or a reranker, documents, and the number fixer."""
 
 import os
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.marian import Marian
-from marian_wmt.translation.batching import WINDOW_LINES, windows
-from marian_wmt.translation.ensemble import Engine, Ensemble
-from marian_wmt.translation.job import Hypothesis, Job
+from marian_wmt.translation.ensemble import Engine
+from marian_wmt.translation.job import Hypothesis
 from marian_wmt.translation.model import Model
+from marian_wmt.translation.network import Network
 from marian_wmt.translation.search import Search
-from marian_wmt.translation.splitting import join
-from marian_wmt.translation.window import Parts, Progress, Window
+from marian_wmt.translation.window import Progress
 
 ModelName = Model | str | os.PathLike[str]
 
@@ -37,10 +36,16 @@ class Translator:
         """
         names = [models] if isinstance(models, Model | str | os.PathLike) else models
         opened = [name if isinstance(name, Model) else Model.open(Path(name)) for name in names]
-        self._ensemble = Ensemble(opened, weights)
-        self._decoder = self._ensemble.decoder(engine, hardware or Hardware.visible(), marian, exact)
-        self.engine = self._decoder.name
-        self.languages = self._ensemble.languages
+        self._network = Network(
+            opened, weights=weights, hardware=hardware, engine=engine, marian=marian, exact=exact
+        )
+        self.engine = self._network.engine
+        self.languages = next((model.languages for model in opened if model.languages), None)
+
+    @property
+    def tallies(self) -> dict[str, Any]:
+        """What each layer has counted since the model was loaded."""
+        return {}
 
     def translate(self, lines: Iterable[str], search: Search | None = None) -> list[str]:
         """Translate each string, which is one segment even if it holds a line break."""
@@ -51,14 +56,12 @@ class Translator:
         lines: Iterable[str],
         search: Search | None = None,
         *,
+        documents: Iterable[object] | None = None,
         progress: Progress | None = None,
         line_buffered: bool = False,
     ) -> Generator[str, None, None]:
         """Translate in flat memory. `line_buffered` answers each line before it reads the next, slowly."""
-        decode = self._ensemble.target.decode
-        job = Job(self._ensemble, search or Search(), None, 1 if line_buffered else self._decoder.batch_size)
-        for parts in self._run(job, lines, progress, line_buffered):
-            yield join([decode(job.without_tags(outputs[0])) for outputs in parts])
+        return self._network.stream(_many(lines), search, progress=progress, line_buffered=line_buffered)
 
     def n_best(
         self,
@@ -70,22 +73,10 @@ class Translator:
         line_buffered: bool = False,
     ) -> Generator[list[Hypothesis], None, None]:
         """Yield each line's `n` best translations, or `n` samples, best first. A blank line has one."""
-        job = Job(self._ensemble, search or Search(), n, 1 if line_buffered else self._decoder.batch_size)
-        for parts in self._run(job, lines, progress, line_buffered):
-            ranks = zip(*parts, strict=False) if parts else [()]
-            yield sorted(map(job.hypothesis, ranks), key=lambda hypothesis: -hypothesis.score)[:n]
+        return self._network.n_best(_many(lines), n, search, progress=progress, line_buffered=line_buffered)
 
-    def _run(
-        self, job: Job, lines: Iterable[str], progress: Progress | None, line_buffered: bool
-    ) -> Iterator[Parts]:
-        if isinstance(lines, str):
-            raise TypeError("Give a list of strings, not one string.")
-        size, ahead = (1, 0) if line_buffered else (max(WINDOW_LINES // job.outputs_per_line, 256), 1)
-        with self._decoder.running(job.request) as submit:
-            queued: deque[Window] = deque()
-            for window in windows(lines, size):
-                queued.append(Window(job, window, submit))
-                if len(queued) > ahead:  # the engine works on the next window while this one is written
-                    yield from queued.popleft().results(progress)
-            while queued:
-                yield from queued.popleft().results(progress)
+
+def _many(lines: Iterable[str]) -> Iterable[str]:
+    if isinstance(lines, str):
+        raise TypeError("Give a list of strings, not one string.")
+    return lines
