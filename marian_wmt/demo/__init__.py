@@ -1,1 +1,1 @@
-"""A generated Czech-English corpus."""
+"""A generated corpus of English with Czech, Polish or Japanese."""

@@ -7,14 +7,13 @@ from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.source_files import Digests, SourceFile
 from marian_wmt.core.step import Step
 from marian_wmt.corpus.text import COMPRESSED
+from marian_wmt.recipe.demo_corpora import generate
 from marian_wmt.recipe.recipe import DEMO, Recipe
 from marian_wmt.recipe.tree import Tree
-from marian_wmt.recipe.validation import validate
-from marian_wmt.steps.generate import Generate
 from marian_wmt.steps.read import Read
 
 ORIGINS = "origins"
-DEMO_LINES = {"train": 600, "dev": 200, "test": 500, "mono": 8000}
+USUAL = ("train", "dev", "test", "mono")
 
 
 class Corpora:
@@ -41,7 +40,7 @@ class Corpora:
         corpus, _, side = name.partition(".")
         languages: tuple[str, ...] = (side,) if side else self._pair
         if self.generated:
-            return self._generate(corpus, languages)
+            return generate(self._demo, self._pair, corpus, languages)
         self.unused.discard(corpus)
         parts: list[tuple[SourceFile, ...]] = []
         if self._is_in_folder(corpus, languages[0]):
@@ -50,7 +49,7 @@ class Corpora:
             for key, entry in tree.entries().items():
                 if key not in (known := (*self._pair, ORIGINS)):
                     raise entry.error(f"'{key}' is not one of the recipe's languages. {suggest(key, known)}")
-            if corpus not in DEMO_LINES and len(tree.entries()) == 1:
+            if corpus not in USUAL and len(tree.entries()) == 1:
                 languages = tuple(tree.entries())
             parts = self._in_recipe(tree, languages)
         return Read(corpus=name, languages=languages, parts=tuple(parts), strict=corpus in ("dev", "test"))
@@ -71,16 +70,6 @@ class Corpora:
     def _is_in_folder(self, corpus: str, language: str) -> bool:
         """`--data` wins over the recipe, for the corpora that it holds."""
         return bool(self._folder and (corpus not in self._named or self._matches(f"{corpus}.{language}")))
-
-    def _generate(self, part: str, languages: tuple[str, ...]) -> Generate:
-        if set(self._pair) != {"cs", "en"}:
-            raise UserError("the demo corpus is Czech and English. Give --data DIR for other languages.")
-        for name, tree in self._demo.entries().items():
-            if name not in (*DEMO_LINES, "seed"):
-                raise tree.error(f"the demo has no '{name}'. {suggest(name, (*DEMO_LINES, 'seed'))}")
-        lines = self._demo.entries().get(part, Tree(self._demo.place, DEMO_LINES[part]))
-        settings = Tree.of(lines.place, {"lines": lines, "seed": self._demo.get("seed")})
-        return validate(Generate, settings, "the demo", {"part": part, "languages": languages})
 
     def _matches(self, name: str) -> list[Path]:
         spellings = {name.lower() + ending for ending in ("", *COMPRESSED)}
