@@ -53,8 +53,22 @@ def translate(
         list[Path] | None, Option(metavar="MODEL", help="Another model to decode with. Repeat for more.")
     ] = None,
     weights: Annotated[str | None, Option(metavar="W,W,...", help="One weight for each model.")] = None,
+    documents: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="Each line's document id; one file for each input. Default: blank lines."
+        ),
+    ] = None,
+    split: Annotated[
+        bool | None, Option("--split/--no-split", help="Split lines into sentences. Default: the model's.")
+    ] = None,
+    udpipe: Annotated[Path | None, Option(help="Split only where this UDPipe model agrees.")] = None,
+    fix_numbers: Annotated[
+        bool | None,
+        Option("--fix-numbers/--no-fix-numbers", help="Mend numbers and units. Default: the model's."),
+    ] = None,
     pair: Annotated[
-        str | None, Option(metavar="cs-en", help="For test sets and submissions. Default: the model's.")
+        str | None, Option(metavar="cs-en", help="The languages of someone else's model, or of a test set.")
     ] = None,
     system: Annotated[str, Option(metavar="NAME", help="The system's name in a submission.")] = "marian-wmt",
     engine: Annotated[
@@ -87,7 +101,8 @@ def translate(
         sampling = Sampling(top_k, top_p, 1.0 if temperature is None else temperature, seed)
     search = Search(beam, normalize, sampling, source_tag or (), target_tag or (), max_length)
     models = [Model.open(path) for path in (model, *(ensemble or ()))]
-    files = Files(inputs or ["-"], output, models, parse_pair(pair) if pair else models[0].languages, n_best)
+    languages = parse_pair(pair) if pair else models[0].languages
+    files = Files(inputs or ["-"], output, models, languages, n_best, documents or ())
     translator = Translator(
         models,
         weights=None if weights is None else _numbers(weights),
@@ -95,11 +110,18 @@ def translate(
         engine=engine.value,
         marian=Marian.locate(marian) if marian else None,
         exact=exact,
+        pair=languages,
+        split=split,
+        udpipe=udpipe,
+        fix_numbers=fix_numbers,
     )
     line_buffered = line_buffered or (not inputs and sys.stdin.isatty())
     to_screen = STDOUT in files.outputs and sys.stdout.isatty()
     with _progress_bar(files.line_count, translator.engine, quiet or line_buffered or to_screen) as advance:
         files.translate(translator, search, system, advance, line_buffered)
+    if (tally := translator.tallies.get("documents", {})).get("windows"):
+        counts = f"{tally['backed_off']:,} of {tally['windows']:,} windows"
+        typer.echo(f"{counts} backed off to single sentences.", err=True)
 
 
 def _numbers(weights: str) -> list[float]:

@@ -66,7 +66,8 @@ class Translate(Step[Text]):
     def expand(self, add: AddStep) -> Step[Text]:
         if isinstance(self.data, Shards):
             return self
-        if not self.sampling and (planned := self.model.translation(self.data, add)):
+        plain = self.settings().keys() == {"model", "data"}
+        if plain and (planned := self.model.translation(self.data, add)):
             return planned
         step = self.model_copy(update={"beam": None}) if self.sampling else self
         if self.shards == 1:

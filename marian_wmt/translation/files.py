@@ -4,7 +4,8 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import takewhile
+from itertools import repeat, takewhile, tee
+from operator import itemgetter
 from pathlib import Path
 from typing import IO
 
@@ -12,6 +13,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.sources import open_source
 from marian_wmt.corpus.text import STDIN, writing
 from marian_wmt.translation.destinations import STDOUT, destinations, protect
+from marian_wmt.translation.document_ids import with_ids
 from marian_wmt.translation.job import Hypothesis
 from marian_wmt.translation.model import Model
 from marian_wmt.translation.search import Search
@@ -29,13 +31,18 @@ class Files:
         models: Sequence[Model],
         pair: tuple[str, str] | None,
         n_best: int | None = None,
+        documents: Sequence[Path] = (),
     ) -> None:
-        if inputs.count(str(STDIN)) > 1:
+        """`documents` names a file of ids for each input, or for none."""
+        if [*inputs, *map(str, documents)].count(str(STDIN)) > 1:
             raise UserError("Standard input can be read only once. Give `-` once.")
+        if len(documents) not in (0, len(inputs)):
+            raise UserError(f"Got {len(documents)} files of ids for {len(inputs)} inputs. Give one for each.")
         self._pair, self._n_best = pair, n_best
         self.sources = [open_source(name, pair) for name in inputs]
         self.outputs = destinations(inputs, [source.name for source in self.sources], output)
-        protect([*map(Path, inputs), *(path for model in models for path in model.files)], self.outputs)
+        read = [*map(Path, inputs), *documents, *(path for model in models for path in model.files)]
+        protect(read, self.outputs)
         markup = next((source.markup for source in self.sources if source.markup), None)
         if markup and n_best:
             raise UserError(f"{markup.label}: a submission cannot hold n-best lists. Give plain text.")
@@ -45,6 +52,10 @@ class Files:
             sum(1 for _ in source.lines()) if source.markup or not _is_pipe(Path(name)) else None
             for name, source in zip(inputs, self.sources, strict=True)
         ]
+        self._ids: Sequence[Path | None] = documents or [None] * len(inputs)
+        for source, path, count in zip(self.sources, self._ids, counts, strict=True):
+            if path and count is not None and not _is_pipe(path):
+                deque(with_ids(source, path), 0)
         self.line_count = None if None in counts else sum(filter(None, counts))
 
     def translate(
@@ -56,20 +67,26 @@ class Files:
         line_buffered: bool = False,
     ) -> None:
         """Write every output. A file appears only once it is whole."""
+        protect(translator.layer_files, self.outputs)
         is_text: deque[bool] = deque()
+        in_context = translator.uses_context and not self._n_best
 
-        def lines() -> Iterator[str]:
-            for source in self.sources:
-                for line in source.lines():
+        def segments() -> Iterator[tuple[str, str]]:
+            for source, ids in zip(self.sources, self._ids, strict=True):
+                for segment in with_ids(source, ids) if in_context else zip(source.lines(), repeat("")):
                     is_text.append(True)
-                    yield line
+                    yield segment
                 is_text.append(False)
-                yield ""  # comes back to mark the end of this input
+                yield "", ""  # comes back to mark the end of this input
 
+        rows, *again = tee(segments(), 1 + in_context)
+        lines, ids = map(itemgetter(0), rows), map(itemgetter(1), again[0]) if again else None
         results = (
-            translator.n_best(lines(), self._n_best, search, progress=progress, line_buffered=line_buffered)
+            translator.n_best(lines, self._n_best, search, progress=progress, line_buffered=line_buffered)
             if self._n_best
-            else translator.stream(lines(), search, progress=progress, line_buffered=line_buffered)
+            else translator.stream(
+                lines, search, documents=ids, progress=progress, line_buffered=line_buffered
+            )
         )
         language = self._pair[1] if self._pair else None
         with closing(results):

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.corpus.joining import join
 from marian_wmt.engine.marian import Marian
 from marian_wmt.translation.batching import WINDOW_LINES, windows
 from marian_wmt.translation.ensemble import Engine, Ensemble
 from marian_wmt.translation.job import Hypothesis, Job
 from marian_wmt.translation.model import Model
 from marian_wmt.translation.search import Search
-from marian_wmt.translation.splitting import join
 from marian_wmt.translation.window import Parts, Progress, Window
 
 

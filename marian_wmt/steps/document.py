@@ -1,0 +1,70 @@
+"""Make a model translate whole documents."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.core.files import digest
+from marian_wmt.core.source_files import SourceFile
+from marian_wmt.core.step import Count, Job, Outcome, Step
+from marian_wmt.document.separator import SEPARATOR
+from marian_wmt.document.settings import Settings
+from marian_wmt.document.windows import Sizes
+from marian_wmt.steps.artifacts import System
+from marian_wmt.steps.translate import switched
+
+
+def _by_content(value: object) -> object:
+    if not isinstance(value, str | Path):
+        return value
+    if not (path := Path(value).expanduser().absolute()).is_file():
+        raise ValueError(f"names no file: {path}")
+    return SourceFile(path=path, digest=digest(path))
+
+
+class Windows(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    before: NonNegativeInt = Sizes.before
+    main: Count = Sizes.main
+    total: Count = Sizes.total
+    tail: NonNegativeInt | None = None
+
+
+class Document(Step[System]):
+    """The same model, which now splits segments into sentences and translates them in overlapping windows."""
+
+    model: System
+    windows: Annotated[Windows | None, BeforeValidator(switched)] = Windows()
+    split: bool = True
+    udpipe: Annotated[SourceFile | None, BeforeValidator(_by_content)] = None
+
+    def output(self) -> System:
+        if (sizes := self.windows) and sizes.before + sizes.main > sizes.total:
+            raise UserError(
+                f"`windows` has before: {sizes.before} and main: {sizes.main}, which do not fit in "
+                f"total: {sizes.total}. Give all three."
+            )
+        return System(source=self.model.source, target=self.model.target)
+
+    def check(self) -> None:
+        from marian_wmt.document.udpipe import UDPipe
+
+        if self.split and self.udpipe:
+            UDPipe(self.udpipe.path, self.model.source)
+
+    def run(self, job: Job) -> Outcome:
+        from marian_wmt.translation.model import Model
+
+        folder = self.model.link_into(job.folder)
+        sizes = Sizes(**dict(self.windows)) if self.windows else None
+        windows = f"windows of {sizes.total:,} characters" if sizes else "no windows"
+        written = Model.open(folder).target_pieces
+        if sizes and written is not None and not any(piece.strip("▁") == SEPARATOR for piece in written):
+            sizes, windows = None, f"no windows, since '{self.model.name}' never saw the separator as a piece"
+        udpipe = self.udpipe.path if self.split and self.udpipe else None
+        Settings(sizes, self.split, udpipe).save(folder)
+        splitting = "splitting by " + ("UDPipe" if udpipe else "rule") if self.split else "no splitting"
+        return Outcome(f"{windows}; {splitting}")

@@ -1,0 +1,28 @@
+"""Find out which document each line of an input belongs to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.corpus.sources import Source
+from marian_wmt.corpus.text import read_lines
+
+
+def with_ids(source: Source, ids: Path | None) -> Iterator[tuple[str, str]]:
+    """Each line with its id: from the user's file, from the source itself, or by blank lines."""
+    if ids:
+        return _from_file(source, ids)
+    if source.documents:
+        return zip(source.lines(), source.documents(), strict=True)
+    return ((line, "text" if line.strip() else "") for line in source.lines())
+
+
+def _from_file(source: Source, path: Path) -> Iterator[tuple[str, str]]:
+    """Blank lines at the end need no ids, and still come back."""
+    ids = read_lines(path)
+    for number, line in enumerate(source.lines(), 1):
+        if (document := next(ids, None)) is None and line.strip():
+            raise UserError(f"{path} has no id for line {number:,} of {source.name}. Give one for each line.")
+        yield line, (document or "").strip()
+    if any(map(str.strip, ids)):
+        raise UserError(f"{path} has more ids than {source.name} has lines. Give one for each line.")
