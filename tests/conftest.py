@@ -15,9 +15,11 @@ def shared_data():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
-    """Keep the tests out of the user's cache and off the machine's GPUs."""
+    """Keep the tests out of the user's cache, and off the network and the machine's GPUs."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("CUDA_VISIBLE_DEVICES", "")
         patch.delenv("MARIAN_WMT_MARIAN", raising=False)
+        patch.delenv("MARIAN_WMT_LID_MODEL", raising=False)
+        patch.setenv("MARIAN_WMT_LID_URL", "http://127.0.0.1:9/lid.176.bin")  # a closed port
         yield

@@ -21,6 +21,11 @@ class Artifact:
     key: str = ""
     folder: Path = Path()
 
+    @property
+    def expected_bytes(self) -> float:
+        """About how much disk it will take, as far as planning can tell."""
+        return 0
+
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         by_key = core_schema.plain_serializer_function_ser_schema(lambda artifact: artifact.key)

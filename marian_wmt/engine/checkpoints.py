@@ -3,7 +3,7 @@
 import re
 import shutil
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import yaml
@@ -15,6 +15,9 @@ from marian_wmt.engine.training_options import MODEL
 
 _PARTS = ("", ".progress.yml", ".optimizer.npz")
 """What follows the name of a save's weights, in the order in which Marian writes them."""
+
+Keep = Callable[[dict[int, Path]], Iterable[int]]
+"""Given the saved weights by update, it picks the updates that are still needed."""
 
 
 def numbered(folder: Path) -> dict[int, Path]:
@@ -54,8 +57,8 @@ def restore(folder: Path) -> int:
     return update
 
 
-def prune(folder: Path, resumed: int, before: int, keep: int) -> None:
-    """Of the saves before update `before`, keep the last `keep` weights and the last training state.
+def prune(folder: Path, resumed: int, before: int, keep: Keep) -> None:
+    """Of the saves before update `before`, leave the weights that `keep` picks and the last training state.
 
     The last is checked first, if it was made since the training `resumed`.
     """
@@ -65,8 +68,12 @@ def prune(folder: Path, resumed: int, before: int, keep: int) -> None:
         raise UserError(f"Marian did not write all of {saves[-1]}. Check the disk and run the command again.")
     for path in saves[:-1]:
         _delete(path, ".*")
-    for path in saves[:-keep]:
-        path.unlink()
+    thin_out(updates, keep)
+
+
+def thin_out(saves: dict[int, Path], keep: Keep) -> None:
+    for update in saves.keys() - keep(saves):
+        saves[update].unlink()
 
 
 def is_finite(model: Path) -> bool:

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from marian_wmt.core.files import replacing
 from marian_wmt.core.hardware import Hardware
-from marian_wmt.engine import checkpoints, training_log
+from marian_wmt.engine import checkpoints, highway, training_log
 from marian_wmt.engine.marian import EngineError, Marian, Options
 from marian_wmt.engine.training_log import EpochEnd, Update, Validation
 from marian_wmt.engine.training_options import MODEL, TrainingFiles, complete, limits
@@ -35,12 +35,14 @@ def train(
     files: TrainingFiles,
     folder: Path,
     hardware: Hardware,
-    keep: int,
+    keep: checkpoints.Keep,
     on_progress: Callable[[TrainingState], None],
 ) -> TrainingState:
-    """Train in `folder`, leaving the last `keep` checkpoints as `model.iterN.npz`, the final weights last."""
+    """Train in `folder`, leaving the checkpoints that `keep` picks as `model.iterN.npz`, the last too."""
     config = complete(options, files, hardware)
     resumed = checkpoints.restore(folder)
+    if config.get("pretrained-model") == highway.BIASES:
+        highway.write_biases(options, folder)
     with (folder / LOG).open("a", encoding="utf-8", buffering=1) as log:
         if resumed:
             print(f"Resuming from update {resumed}", file=log)
@@ -54,8 +56,7 @@ def train(
     checkpoints.prune(folder, resumed, final, keep)
     with replacing(folder / f"model.iter{final}.npz") as partial:  # Marian's final save has no number
         shutil.copyfile(folder / MODEL, partial)
-    for path in list(checkpoints.numbered(folder).values())[:-keep]:
-        path.unlink()
+    checkpoints.thin_out(checkpoints.numbered(folder), keep)
     watch.state.update = final
     return watch.state
 
@@ -68,7 +69,7 @@ class _Watch:
     pairs: int
     folder: Path
     resumed: int
-    keep: int
+    keep: checkpoints.Keep
     log: TextIO
     on_progress: Callable[[TrainingState], None]
     state: TrainingState

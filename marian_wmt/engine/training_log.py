@@ -55,6 +55,12 @@ def _count(text: str) -> int:
     return int(text.replace(",", ""))
 
 
+def lines_seen(lines: Iterable[str], epoch: int) -> dict[int, int]:
+    """By update, the pairs read so far, where an epoch has `epoch` pairs."""
+    events = (event for event in map(parse, lines) if isinstance(event, Update))
+    return {event.update: (event.epoch - 1) * epoch + event.sentences for event in events}
+
+
 def curves(lines: Iterable[str]) -> dict[str, list[tuple[int, float]]]:
     """The training cost and each dev metric by update. An update done again replaces its first try."""
     points: dict[str, dict[int, float]] = {}

@@ -10,6 +10,7 @@ from typing import Any
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.engine import highway
 from marian_wmt.engine.marian import Marian, Options, device_options
 
 MODEL = "model.npz"
@@ -51,7 +52,7 @@ class TrainingFiles:
 
     train: tuple[Path, Path]
     dev: tuple[Path, Path]
-    vocabulary: Path
+    vocabularies: tuple[Path, Path]
     pairs: int
     start_from: Path | None = None
 
@@ -67,13 +68,15 @@ def complete(options: Mapping[str, Any], files: TrainingFiles, hardware: Hardwar
         "model": MODEL,
         "train-sets": [str(path.absolute()) for path in files.train],
         "valid-sets": [str(path.absolute()) for path in files.dev],
-        "vocabs": [str(files.vocabulary.absolute())] * 2,
+        "vocabs": [str(path.absolute()) for path in files.vocabularies],
         "no-spm-encode": True,
         "valid-max-length": options["max-length"],
         "data-threads": min(hardware.cores, 8) if hardware.gpus else 1,
         "overwrite-checkpoint": False,  # each save is a whole set under its own name, safe to resume from
         "quiet-translation": True,
     }
+    if config.pop(highway.OPTION, None) is not None:
+        config["pretrained-model"] = highway.BIASES
     if files.start_from:
         config["pretrained-model"] = str(files.start_from.absolute())
     if options.get("mini-batch-fit"):  # a fixed batch is split among devices; a fitted one is multiplied
@@ -118,11 +121,13 @@ def refuse_unsafe(options: Mapping[str, Any]) -> None:
         raise UserError("Marian decodes pre-norm models to garbage. Remove `transformer-preprocess`.")
     if not limits(options.get("after", 0)) and not options["early-stopping"]:
         raise UserError("the training would never end. Set Marian's `after` or `early-stopping`.")
+    highway.check(options)
 
 
 def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
     """Let Marian parse `options`, so that a misspelt one fails now and not hours into a run."""
     known = _option_names(marian)
+    options = {name: value for name, value in options.items() if name not in (highway.OPTION, "after")}
     for name in sorted(options.keys() - known):
         raise UserError(f"Marian has no training option `{name}`. {suggest(name, known)}")
     arguments = []  # Marian checks the types of arguments at once, but of a config only when it needs them
@@ -131,12 +136,16 @@ def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
             arguments += [f"--{name}", *map(str, value)]
         elif value != "":
             arguments.append(f"--{name}={str(value).lower() if isinstance(value, bool) else value}")
-    marian.ask("train", "--dump-config", "full", *arguments)
+    _dump_config(marian, *arguments)
 
 
 @cache
+def _dump_config(marian: Marian, *arguments: str) -> str:
+    return marian.ask("train", "--dump-config", "full", *arguments)
+
+
 def _option_names(marian: Marian) -> set[str]:
-    return {*re.findall(r"^([\w-]+):", marian.ask("train", "--dump-config", "full"), re.MULTILINE), "fp16"}
+    return {*re.findall(r"^([\w-]+):", _dump_config(marian), re.MULTILINE), "fp16"}
 
 
 def shape(options: Mapping[str, Any]) -> Options:
@@ -145,3 +154,15 @@ def shape(options: Mapping[str, Any]) -> Options:
     return {
         name: value for name, value in options.items() if name.startswith(stems) and "dropout" not in name
     }
+
+
+def parameters(options: Mapping[str, Any], pieces: int) -> int:
+    """About how many weights a Transformer has, leaving out its biases."""
+    sizes = {"dim-emb": 512, "transformer-dim-ffn": 2048, "enc-depth": 1, "dec-depth": 1}
+    width, hidden, encoders, decoders = (
+        value if isinstance(value := options.get(name), int) else default for name, default in sizes.items()
+    )
+    embeddings = 1 if options.get("tied-embeddings-all") else 2 if options.get("tied-embeddings") else 3
+    attention, feed_forward = 4 * width * width, 2 * width * hidden
+    layers = encoders * (attention + feed_forward) + decoders * (2 * attention + feed_forward)
+    return embeddings * pieces * width + layers

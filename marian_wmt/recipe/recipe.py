@@ -7,19 +7,25 @@ from pathlib import Path
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.recipe import catalog, yaml_reader
+from marian_wmt.recipe.grid import Grid, Point
 from marian_wmt.recipe.tree import Tree
 
-SECTIONS = ("title", "source", "target", "data", "demo", "settings", "presets", "steps")
+SECTIONS = ("title", "source", "target", "data", "demo", "settings", "presets", "steps", "grid")
 DEMO = "demo"
+NOT_PATHS = ("czeng", "mtdata", "sacrebleu", "pair", "reference", "lines", "sample")
+FILE_SETTINGS = ("lid_model", "udpipe")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`tree` holds the sections as written, with no variable left in the steps."""
+    """`tree` holds the sections as written, with no variable left in the steps, at the grid's first point."""
 
     name: str
     preset: str | None
     tree: Tree
+    grid: Grid
+    steps: list[tuple[Point, Tree]]
+    """The steps at each point of the grid."""
 
 
 def load(name: str, preset: str | None, settings: Sequence[str], has_data: bool, has_gpu: bool) -> Recipe:
@@ -31,8 +37,17 @@ def load(name: str, preset: str | None, settings: Sequence[str], has_data: bool,
         has_data or bool(tree.get("data").plain()) or any(key.startswith("data.") for key, _ in changes)
     )
     preset = _choose_preset(tree, preset, ("gpu" if has_gpu else "cpu") if has_data else DEMO)
+    fixed = {key for key, _ in changes}
     changes = [*tree.get("presets").get(preset or "").entries().items(), *changes]
-    return Recipe(path.stem, preset, _apply(tree, changes))
+    grid_tree = Tree.of(tree.place, {"grid": tree.get("grid")})
+    for key, value in changes:
+        grid_tree = grid_tree.merged(value.under(*key.split("."))) if key.startswith("grid") else grid_tree
+    grid = Grid(grid_tree.get("grid"), fixed)
+    trees = [(point, _apply(tree, [*changes, *grid.changes(point)])) for point in grid.points()]
+    for key, value in grid.changes(trees[0][0]):
+        if key.partition(".")[0] in set(SECTIONS) - {"steps"} - _variables_in(tree.get("steps")):
+            raise value.error(f"a grid varies variables and settings of steps, not `{key}`. Remove it.")
+    return Recipe(path.stem, preset, trees[0][1], grid, [(point, at.get("steps")) for point, at in trees])
 
 
 def read(path: Path, children: tuple[Path, ...] = ()) -> Tree:
@@ -48,13 +63,19 @@ def read(path: Path, children: tuple[Path, ...] = ()) -> Tree:
     if parent_path.resolve() in (*children, path.resolve()):
         raise extends.error(f"{parent_path} ends up extending itself. Remove one `extends`.")
     parent = read(parent_path, (*children, path.resolve()))
-    for name, step in tree.get("steps").entries().items():
-        if step.get("do").value not in (None, parent.get("steps").get(name).get("do").value):
-            parent = parent.merged(Tree(step.place).under("steps", name))  # another kind keeps no settings
     for preset in parent.get("presets").entries().values():
         for name in tree.get("settings").entries():
             preset.entries().pop(name, None)  # the later file wins
-    return parent.merged(Tree.of(tree.place, {k: v for k, v in tree.children.items() if k != "extends"}))
+    return _laid_over(parent, Tree.of(tree.place, {k: v for k, v in tree.children.items() if k != "extends"}))
+
+
+def _laid_over(below: Tree, above: Tree) -> Tree:
+    """A step that is given whole as another kind keeps none of its settings."""
+    for name, step in above.get("steps").entries().items():
+        kind = step.get("do").value
+        if len(step.children) > 1 and kind not in (None, below.get("steps").get(name).get("do").value):
+            below = below.merged(Tree(step.place).under("steps", name))
+    return below.merged(above)
 
 
 def _anchored(tree: Tree, folder: Path, keys: tuple[str, ...] = ()) -> Tree:
@@ -67,16 +88,19 @@ def _anchored(tree: Tree, folder: Path, keys: tuple[str, ...] = ()) -> Tree:
     if keys[:1] == ("presets",):
         keys = keys[2:]
 
-    def anchor(value: object) -> object:
-        if not isinstance(value, str) or not keys:
+    def anchor(value: object, key: str) -> object:
+        if isinstance(value, list):
+            return [anchor(item, key) for item in value]
+        if isinstance(value, dict):
+            return {name: anchor(item, name) for name, item in value.items()}
+        if not isinstance(value, str):
             return value
-        if keys[0] == "data" or (keys[-1] in ("extends", "arch") and catalog.is_path(value)):
-            return str(folder.absolute() / Path(value).expanduser())
+        is_corpus = keys[0] == "data" and key not in NOT_PATHS
+        if is_corpus or key in FILE_SETTINGS or (key in ("extends", "arch") and catalog.is_path(value)):
+            return value if value.startswith("$") else str(folder.absolute() / Path(value).expanduser())
         return value
 
-    return replace(
-        tree, value=[*map(anchor, tree.value)] if isinstance(tree.value, list) else anchor(tree.value)
-    )
+    return replace(tree, value=anchor(tree.value, keys[-1])) if keys else tree
 
 
 def _parse_setting(text: str) -> tuple[str, Tree]:
@@ -122,7 +146,7 @@ def _apply(tree: Tree, changes: list[tuple[str, Tree]]) -> Tree:
             raise value.error(f"the recipe has no variable or step '{keys[0]}'. {suggest(keys[0], known)}")
     tree = Tree.of(tree.place, tree.children | {"steps": _filled(steps, variables)})
     for change in direct:
-        tree = tree.merged(_filled(change, variables))
+        tree = _laid_over(tree, _filled(change, variables))
     return tree
 
 

@@ -23,6 +23,13 @@ class Tree:
     def of(cls, place: str, children: dict[str, "Tree"]) -> "Tree":
         return cls(place, children=children, is_mapping=True)
 
+    @classmethod
+    def wrap(cls, place: str, value: Any) -> "Tree":
+        """The inverse of `plain`, all at one place."""
+        if not isinstance(value, dict):
+            return cls(place, value)
+        return cls.of(place, {name: cls.wrap(place, child) for name, child in value.items()})
+
     def plain(self) -> Any:
         """As ordinary Python values. A null entry counts as not written."""
         if not self.is_mapping:

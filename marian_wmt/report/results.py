@@ -19,7 +19,10 @@ BySet = Mapping[str, dict[str, Any]]
 """For each set, what `evaluate --json` prints."""
 
 
-def write(path: Path, sets: BySet, demo: bool) -> None:
+def write(
+    path: Path, sets: BySet, demo: bool, grid: Mapping[str, object], paper: Mapping[str, object]
+) -> dict[str, Any]:
+    """Return what was written. `grid` and `paper` hold, by system, its settings and its published BLEU."""
     systems: dict[str, dict[str, Any]] = {}
     for part, comparison in sets.items():
         for scores in comparison["systems"]:
@@ -27,9 +30,10 @@ def write(path: Path, sets: BySet, demo: bool) -> None:
     about = {part: {k: v for k, v in found.items() if k != "systems"} for part, found in sets.items()}
     signatures = next(iter(sets.values()))["signatures"]
     notice = DEMO_NOTICE if demo else None
-    write_record(
-        path, FORMAT, {"notice": notice, "systems": systems, "signatures": signatures, "sets": about}
-    )
+    record = {"notice": notice, "systems": systems, "signatures": signatures, "sets": about}
+    record |= {"grid": grid, "paper": {name: paper[name] for name in systems if name in paper}}
+    write_record(path, FORMAT, record)
+    return record
 
 
 def read(path: Path) -> tuple[BySet, str | None]:

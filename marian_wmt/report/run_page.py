@@ -1,13 +1,15 @@
 """A run's `report.html`."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from marian_wmt.core.durations import duration
 from marian_wmt.core.manifest import Manifest
-from marian_wmt.report.curves import learning_curves
+from marian_wmt.report.overview import overview
 from marian_wmt.report.page import Html, details, element, join, note, page, section, table, warning
-from marian_wmt.report.results import DEMO_NOTICE, FINAL
+from marian_wmt.report.results import FINAL
 from marian_wmt.report.scores import differing_sentences, score_tables
+from marian_wmt.report.trainings import trainings_section
 from marian_wmt.scoring.comparison import Comparison
 
 SAMPLES = 6
@@ -18,29 +20,21 @@ def run_page(
     comparisons: Mapping[str, Comparison],
     sources: Mapping[str, Sequence[str]],
     steps: Sequence[Manifest],
-    demo: bool,
+    results: Mapping[str, Any],
 ) -> Html:
     """The last set leads, and gives the sample translations."""
     part, last = list(comparisons.items())[-1]
-    parts = [warning(DEMO_NOTICE)] if demo else []
+    parts = [warning(results["notice"])] if results["notice"] else []
+    parts += [overview(results)]
     parts += [
         section(f"Scores on {name}", score_tables(c)) for name, c in reversed(list(comparisons.items()))
     ]
-    parts += [_trainings([step for step in steps if step.kind == "train"])]
+    parts += [trainings_section(steps)]
     parts += [_cleaning([step for step in steps if step.kind == "clean"])]
     parts += [section(f"Sample translations from {part}", _samples(last, sources[part]))]
     if len(last.systems) > 1:
         parts += [section("Sentences that differ most", differing_sentences(last, sources[part], 3))]
     return page(f"{title}, {'-'.join(last.pair)}", *parts, _times(steps))
-
-
-def _trainings(steps: Sequence[Manifest]) -> Html:
-    curves = {f"{step.name} ({step.facts['direction']})": step.facts["curves"] for step in steps}
-    about = (
-        "Marian's own measures of single checkpoints, with greedy decoding by default. A training in the "
-        "other direction is scored on the other language."
-    )
-    return section("Learning curves", learning_curves(curves), note(about))
 
 
 def _cleaning(steps: Sequence[Manifest]) -> Html:

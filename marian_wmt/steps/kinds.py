@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from functools import cache
 from typing import Any
 
 from marian_wmt import steps
@@ -9,6 +10,7 @@ from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.step import Step
 
 
+@cache
 def names() -> list[str]:
     return sorted({module.name for module in pkgutil.iter_modules(steps.__path__)} - {"artifacts", "kinds"})
 

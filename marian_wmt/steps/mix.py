@@ -1,49 +1,97 @@
-"""Join authentic and back-translated pairs."""
+"""Join authentic and machine-made pairs."""
 
-from itertools import chain
-from typing import Annotated
+from collections.abc import Iterator
+from itertools import repeat
+from operator import add
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.step import Job, Outcome, Step
-from marian_wmt.corpus.rows import write_rows
+from marian_wmt.core.step import Count, Job, Outcome, Step
+from marian_wmt.corpus.rows import Row, write_rows
 from marian_wmt.preprocessing.subwords import BACK_TRANSLATION_TAG
-from marian_wmt.steps.artifacts import Bitext, Pair, Pairs
+from marian_wmt.steps.artifacts import Bitext, Blocks, Pair, Pairs
+from marian_wmt.training.blocks import AUTHENTIC
+
+BACK, FORWARD = "back-translated", "forward-translated"
+TAGS = {
+    "bt": {BACK: BACK_TRANSLATION_TAG},
+    "authenticity": {AUTHENTIC: "<auth+auth>", BACK: "<synth+auth>", FORWARD: "<auth+synth>"},
+}
 
 
 class Mix(Step[Pairs]):
-    """Training data of both kinds, with a tag before each machine-made source."""
+    """Training data of several kinds, tagged so that a model can tell them apart."""
 
     pair: Pair
     authentic: Bitext
-    back_translated: Bitext
+    back_translated: Bitext | None = None
     tag_source: bool = True
     authentic_share: Annotated[float, Field(ge=0, le=0.95)] = 0
     """Repeat the authentic pairs the whole number of times that brings them nearest to this share."""
+    forward_translated: Bitext | None = None
+    tag_target: bool = False
+    tags: Literal["bt", "authenticity"] = "bt"
+    order: Literal["shuffled", "blocks"] = "shuffled"
+    block_checkpoints: Count | None = None
+    direction: Literal["forward", "reverse"] = "forward"
+
+    @property
+    def _languages(self) -> tuple[str, str]:
+        return self.pair if self.direction == "forward" else (self.pair[1], self.pair[0])
+
+    @property
+    def _parts(self) -> dict[str, Bitext]:
+        parts = {AUTHENTIC: self.authentic, BACK: self.back_translated, FORWARD: self.forward_translated}
+        return {kind: corpus for kind, corpus in parts.items() if corpus}
 
     def output(self) -> Pairs:
-        source, target = self.pair
-        self.authentic.require(source, target)
-        self.back_translated.require(source, target)
-        if self.back_translated.synthetic == target:
-            raise UserError(
-                f"'{self.back_translated.name}' is machine-made on the {target} side, which is forward "
-                f"translation. Translate {target} text with a reverse model."
-            )
-        if self.tag_source:
-            return Pairs(languages=self.pair, tags=(BACK_TRANSLATION_TAG,), tagged=(source,))
-        return Pairs(languages=self.pair)
+        source, target = self._languages
+        self._check_parts()
+        if self.tag_target and self.tags == "bt":
+            raise UserError(f"{BACK_TRANSLATION_TAG} cannot tag targets. Set `tags: authenticity`.")
+        tags = {kind: tag for kind, tag in TAGS[self.tags].items() if kind in self._parts}
+        tagged = ((source,) * self.tag_source + (target,) * self.tag_target) if tags else ()
+        return Pairs(
+            languages=(source, target),
+            tags=tuple(tags.values()) if tagged else (),
+            tagged=tagged,
+            prompt=dict.fromkeys(tagged, tags[AUTHENTIC]) if AUTHENTIC in tags else {},
+            blocks=Blocks(checkpoints=self.block_checkpoints) if self.order == "blocks" else None,
+            expected_lines=sum(self._sizes({k: c.expected_lines for k, c in self._parts.items()}).values()),
+        )
+
+    def _check_parts(self) -> None:
+        source, target = self._languages
+        if len(self._parts) == 1:
+            raise UserError("there is nothing to mix in. Give `back_translated` or `forward_translated`.")
+        for kind, corpus in self._parts.items():
+            corpus.require(source, target)
+            made = {source: BACK, target: FORWARD}.get(corpus.synthetic or "", kind)
+            if AUTHENTIC != kind != made:
+                raise UserError(
+                    f"'{corpus.name}' is machine-made on the {corpus.synthetic} side, so it is {made}. "
+                    f"Give it as `{made.replace('-', '_')}`, or check the direction of its model."
+                )
+
+    def _sizes(self, lines: dict[str, int]) -> dict[str, int]:
+        authentic = lines[AUTHENTIC]
+        wanted = self.authentic_share / (1 - self.authentic_share) * (sum(lines.values()) - authentic)
+        return lines | {AUTHENTIC: authentic and authentic * max(1, round(wanted / authentic))}
 
     def run(self, job: Job) -> Outcome:
-        authentic, synthetic = self.authentic.lines, self.back_translated.lines
-        repeats = max(1, round(self.authentic_share / (1 - self.authentic_share) * synthetic / authentic))
-        parts = [(self.authentic, "")] * repeats + [(self.back_translated, BACK_TRANSLATION_TAG)]
-        rows = chain.from_iterable(
-            ((*row, tag.encode()) if self.tag_source else row for row in corpus.rows(*self.pair))
-            for corpus, tag in parts
-        )
-        total = repeats * authentic + synthetic
-        lines = write_rows(self.output().files(job.folder), job.progress.track(rows, total))
-        summary = f"{repeats} × {authentic:,} authentic and {synthetic:,} back-translated pairs"
-        return Outcome(summary, {"lines": lines, "repeats": repeats})
+        lines = {kind: corpus.lines for kind, corpus in self._parts.items()}
+        for kind in (kind for kind, count in lines.items() if not count):
+            raise UserError(f"'{self._parts[kind].name}' has no lines. Check the steps that made it.")
+        sizes = self._sizes(lines)
+        repeats = sizes[AUTHENTIC] // lines[AUTHENTIC]
+        rows = (row for kind in lines for _ in range(sizes[kind] // lines[kind]) for row in self._rows(kind))
+        total = write_rows(self.output().files(job.folder), job.progress.track(rows, sum(sizes.values())))
+        summary = f"{repeats} × {' and '.join(f'{count:,} {kind}' for kind, count in lines.items())} pairs"
+        return Outcome(summary, {"lines": total, "repeats": repeats, "parts": sizes})
+
+    def _rows(self, kind: str) -> Iterator[Row]:
+        rows = self._parts[kind].rows(*self._languages)
+        tag = TAGS[self.tags].get(kind, "").encode()
+        return map(add, rows, repeat((tag,))) if self.output().tagged else rows

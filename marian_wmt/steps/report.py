@@ -1,21 +1,19 @@
 """Score the systems, and leave the run's model, results and report."""
 
 import shutil
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Any
 
 from pydantic import Field
 
 from marian_wmt.core.artifact import Artifact
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.manifest import history
-from marian_wmt.core.source_files import SourceFile
 from marian_wmt.core.step import AddStep, Job, Outcome, Step
-from marian_wmt.corpus.text import aligned, read_lines
 from marian_wmt.report import results
-from marian_wmt.steps.artifacts import Bitext, Pair, System, Text
+from marian_wmt.steps.artifacts import ORIGINS, Bitext, Name, Pair, System, Text
+from marian_wmt.steps.choose import Choose
 from marian_wmt.steps.translate import Translate
-
-Name = Annotated[str, Field(pattern=r"^\w[\w+-]{0,59}$")]
 
 
 class Report(Step[Artifact]):
@@ -30,32 +28,47 @@ class Report(Step[Artifact]):
         default={"dev": "dev", "test": "test"}, validate_default=True, min_length=1
     )
     metrics: tuple[results.MetricName, ...] = Field(default=("bleu", "chrf"), min_length=1)
-    origins: dict[str, SourceFile] = {}  # noqa: RUF012
-    """By corpus, a file with each line's original language. The planner finds these beside the data."""
     demo: bool = False
     translations: dict[str, dict[str, Text]] = {}  # noqa: RUF012
     """By set and system. Filled in by `expand`."""
+    grid: dict[str, dict[str, Any]] = {}  # noqa: RUF012
+    """By system, the grid's values that made it. Filled in by the planner."""
+    paper: dict[str, dict[str, float]] = {}  # noqa: RUF012
+    """By system, the BLEU that a paper gives on a set, or on a part such as `dev/original`."""
+
+    def joined(self, points: Sequence["Report"]) -> "Report":
+        """One report of the systems at all the points of a grid."""
+        systems = {name: system for point in points for name, system in point.systems.items()}
+        grid = {name: values for point in points for name, values in point.grid.items()}
+        return self.model_copy(update={"systems": systems, "grid": grid})
+
+    @property
+    def _finalists(self) -> dict[str, System]:
+        return {name: s for name, s in self.systems.items() if name.partition("+")[0] == results.FINAL}
 
     def output(self) -> Artifact:
-        if results.FINAL not in self.systems:
+        if not self._finalists:
             raise UserError(f"no system is called '{results.FINAL}'. Give that name to the one to keep.")
-        for model in self.systems.values():
-            if (model.source, model.target) != self.pair:
-                raise UserError(
-                    f"'{model.name}' translates {model.source}-{model.target}, but the recipe is "
-                    f"{'-'.join(self.pair)}. Check the direction."
-                )
+        if results.FINAL not in self.systems and "dev" not in self.sets:
+            raise UserError("a grid's final system is chosen on the set called `dev`. Add it to `sets`.")
+        for system in self.systems.values():
+            system.require(self.pair)
         return Artifact()
 
     def expand(self, add: AddStep) -> "Report":
-        translations = {
-            part: {
-                system: add(f"{system}.{part}", Translate(model=model, data=corpus))
-                for system, model in self.systems.items()
+        def translated(name: str, system: System) -> dict[str, Text]:
+            return {
+                part: add(f"{name}.{part}", Translate(model=system, data=s)) for part, s in self.sets.items()
             }
-            for part, corpus in self.sets.items()
-        }
-        return self.model_copy(update={"translations": translations})
+
+        systems = dict(self.systems)
+        outputs = {name: translated(name, system) for name, system in systems.items()}
+        if results.FINAL not in systems:
+            best = add("choice", Choose(among=self._finalists, dev=self.sets["dev"]))
+            assert isinstance(best, System)
+            systems[results.FINAL], outputs[results.FINAL] = best, translated(results.FINAL, best)
+        translations = {part: {name: outputs[name][part] for name in systems} for part in self.sets}
+        return self.model_copy(update={"systems": systems, "translations": translations})
 
     def run(self, job: Job) -> Outcome:
         from marian_wmt.report.page import write_page
@@ -65,24 +78,13 @@ class Report(Step[Artifact]):
         source, target = self.pair
         comparisons, sources = {}, {}
         for part, corpus in self.sets.items():
-            outputs = {
-                name: list(read_lines(text.file(target))) for name, text in self.translations[part].items()
-            }
-            references = [list(read_lines(corpus.file(target)))]
-            sources[part] = list(read_lines(corpus.file(source)))
-            origins = self._origins(corpus.name, sources[part])
-            comparisons[part] = compare(outputs, references, self.pair, origins, self.metrics)
+            outputs = {name: text.text(target) for name, text in self.translations[part].items()}
+            origins = corpus.text(ORIGINS) if ORIGINS in corpus.labels else None
+            comparisons[part] = compare(outputs, [corpus.text(target)], self.pair, origins, self.metrics)
+            sources[part] = corpus.text(source)
         scores = {part: comparison.as_json() for part, comparison in comparisons.items()}
-        results.write(job.folder / results.FILE, scores, self.demo)
+        record = results.write(job.folder / results.FILE, scores, self.demo, self.grid, self.paper)
         steps = history([artifact.folder for artifact in self.inputs()])
-        write_page(job.folder / "report.html", run_page(self.title, comparisons, sources, steps, self.demo))
+        write_page(job.folder / "report.html", run_page(self.title, comparisons, sources, steps, record))
         shutil.copytree(self.systems[results.FINAL].path, job.folder / "model")
-        return Outcome(f"scored {', '.join(self.systems)} on {', '.join(self.sets)}")
-
-    def _origins(self, corpus: str, source: list[str]) -> list[str] | None:
-        from marian_wmt.corpus.test_sets import read_origins
-
-        if not (file := self.origins.get(corpus)):
-            return None
-        codes = [str(code) for code in read_origins(file.path, self.pair).text]
-        return [code for code, _ in aligned([codes, source], [str(file.path), f"'{corpus}'"])]
+        return Outcome(f"scored {len(self.systems)} systems on {', '.join(self.sets)}")

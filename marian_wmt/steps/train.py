@@ -7,13 +7,16 @@ from pydantic import AfterValidator, Field
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.engine import checkpoints, training, training_log, training_options
 from marian_wmt.engine.marian import Marian, Options, config_text
-from marian_wmt.steps.artifacts import Model, Pair, Pairs, Pieces, Training, Vocabulary
+from marian_wmt.steps.artifacts import Bitext, Model, Pair, Pairs, Pieces, Training, Vocabulary
 from marian_wmt.steps.encode import Encode
+from marian_wmt.training import block_data, blocks, windows
 
+USUAL_AVERAGE = 8
 _WORDS_PER_THREAD, _WORDS_PER_GPU = 125, 2000
 """A smaller share of a batch takes longer to merge than to compute."""
 
@@ -30,7 +33,7 @@ class Train(Step[Training]):
     """Train from scratch, or on from the weights of `init` with fresh counters."""
 
     resumes = True
-    leftovers = ("model.npz*", "model.iter*.npz.*", "*$$")
+    leftovers = ("model.npz*", "model.iter*.npz.*", "*$$", *block_data.DATA, windows.FILE)
 
     pair: Pair
     data: Pairs | Pieces
@@ -41,44 +44,69 @@ class Train(Step[Training]):
     direction: Literal["forward", "reverse"] = "forward"
     init: Model | None = None
     keep_checkpoints: Count = 16
+    windows: tuple[Count, ...] = ()
+    """After each save, score the mean of this many checkpoints on dev, and keep the best such window."""
+    windows_dev: Bitext | None = None
+    """`dev` as text, filled in by `expand`."""
 
     @property
     def options(self) -> Options:
-        return training_options.DEFAULTS | self.arch | self.marian
+        separate = {} if self.vocab.shared else {"tied-embeddings-all": False, "tied-embeddings": True}
+        return training_options.DEFAULTS | separate | self.arch | self.marian
+
+    @property
+    def _block_checkpoints(self) -> int:
+        return (self.data.blocks and self.data.blocks.checkpoints) or max(USUAL_AVERAGE, 0, *self.windows)
 
     def output(self) -> Training:
         source, target = self.pair if self.direction == "forward" else reversed(self.pair)
         training_options.refuse_unsafe(self.options)
+        self._check_inputs(source, target)
+        blocks = self.data.blocks
+        output = Training(
+            source=source,
+            target=target,
+            vocabulary=self.vocab,
+            shape=training_options.shape(self.options),
+            max_length=self.options["max-length"],
+            parameters=training_options.parameters(self.options, self.vocab.expected_pieces),
+            keep=max(self.keep_checkpoints, 0, *self.windows),
+            windows=self.windows,
+            dev=self.dev if isinstance(self.dev, Bitext) else self.windows_dev,
+            prompt=self.data.prompt,
+            longest_average=self._block_checkpoints if blocks and not blocks.checkpoints else None,
+        )
+        if self.windows:
+            output.require_dev()
+        if self.init and (self.init.vocabulary.key, self.init.shape) != (self.vocab.key, output.shape):
+            raise UserError(
+                f"cannot start from '{self.init.name}', whose vocabulary or architecture differs. "
+                "Give both the same, or set `init` to null."
+            )
+        return output
+
+    def _check_inputs(self, source: str, target: str) -> None:
         self.data.require(source, target)
         self.dev.require(source, target)
         if not {source, target} <= set(self.vocab.languages):
             raise UserError(f"'{self.vocab.name}' was not learnt on both {source} and {target}.")
         if isinstance(self.data, Pairs) and (missing := set(self.data.tags) - set(self.vocab.tags)):
             raise UserError(
-                f"'{self.vocab.name}' lacks the tag {missing.pop()}. Add it to that step's `tags`."
+                f"'{self.vocab.name}' lacks the tag {min(missing)}. Add it to that step's `tags`."
             )
-        shape = training_options.shape(self.options)
-        if self.init and (self.init.vocabulary.key, self.init.shape) != (self.vocab.key, shape):
-            raise UserError(
-                f"cannot start from '{self.init.name}', whose vocabulary or architecture differs. "
-                "Give both the same, or set `init` to null."
-            )
-        return Training(
-            source=source,
-            target=target,
-            vocabulary=self.vocab,
-            shape=shape,
-            max_length=self.options["max-length"],
-            keep=self.keep_checkpoints,
-        )
+        if self.options["tied-embeddings-all"] and not self.vocab.shared:
+            raise UserError(f"`tied-embeddings-all` needs a joint vocabulary, unlike '{self.vocab.name}'.")
+        if self.data.blocks and "shuffle" in self.options:
+            raise UserError("Marian's `shuffle` cannot be set, because the data is in blocks. Remove it.")
 
     def expand(self, add: AddStep) -> "Train":
+        limit = self.options["max-length"]
         encoded = {
-            name: add(name, Encode(data=corpus, vocab=self.vocab, max_length=self.options["max-length"]))
-            for name, corpus in (("data", self.data), ("dev", self.dev))
+            name: add(name, Encode(data=corpus, vocab=self.vocab, max_length=limit, prompt=prompt))
+            for name, corpus, prompt in (("data", self.data, {}), ("dev", self.dev, self.data.prompt))
             if isinstance(corpus, Pairs)
         }
-        return self.model_copy(update=encoded)
+        return self.model_copy(update={**encoded, "windows_dev": self.dev if self.windows else None})
 
     def resources(self) -> Resources:
         words = int(self.options.get("mini-batch-words", 1000))
@@ -89,32 +117,58 @@ class Train(Step[Training]):
         training_options.have_marian_check(Marian.locate(), self.options)
 
     def preview(self, hardware: Hardware) -> str:
-        return config_text(training_options.complete(self.options, self._files(0), hardware))
+        options, note = self.options, ""
+        if self.data.blocks:
+            options |= {"shuffle": "batches"}
+            note = (
+                f"# In blocks of at least {self._block_checkpoints} checkpoints; they may lower maxi-batch.\n"
+            )
+        files = self._files(self.data.expected_lines)
+        return note + config_text(training_options.complete(options, files, hardware))
 
     def run(self, job: Job) -> Outcome:
+        output = replace(self.output(), folder=job.folder)
+        write_lines(output.inventory, sorted(self._target_pieces()))
+        layout: list[blocks.Block] = []
+        options, files = self.options, self._files(self.data.lines)
+        if self.data.blocks:
+            job.progress.update("laying out the blocks")
+            layout, options, files = block_data.arrange(
+                self._parts(), self._block_checkpoints, options, files, job.folder, job.hardware
+            )
+        watched = windows.Windows(self.windows, output.scorer(job), job.folder)
         state = training.train(
             Marian.locate(),
-            self.options,
-            self._files(self.data.lines),
+            options,
+            files,
             job.folder,
             job.hardware,
-            self.keep_checkpoints,
+            lambda saves: {*list(saves)[-output.keep :], *watched.advance(saves)},
             lambda state: job.progress.update(_news(state), state.fraction),
         )
-        write_lines(job.folder / self.output().inventory.name, sorted(self._target_pieces()))
-        with (job.folder / training.LOG).open(encoding="utf-8", errors="replace") as log:
-            curves = training_log.curves(log)
+        log = (job.folder / training.LOG).read_text(encoding="utf-8", errors="replace").split("\n")
+        curves = training_log.curves(log)
         facts: dict[str, Any] = {
-            "direction": f"{self.output().source}-{self.output().target}",
+            "direction": "-".join(output.pair),
             "updates": state.update,
-            "pairs": self.data.lines,
+            "pairs": files.pairs,
             "pairs_seen": state.pairs_seen,
             "checkpoints": list(checkpoints.numbered(job.folder)),
             "curves": curves,
+            "windows": watched.scored,
+            "blocks": layout
+            and blocks.spans(layout, training_log.lines_seen(log, files.pairs), state.update),
         }
         state = replace(state, dev={name: points[-1][1] for name, points in curves.items()})
-        seen = f"; an epoch saw {state.pairs_seen:,} of {self.data.lines:,} pairs" if state.pairs_seen else ""
-        return Outcome(f"{state.update:,} updates{_dev_score(state)}{seen}", facts)
+        turns = f" in {len(facts['blocks'])} blocks" if layout else ""
+        seen = f"; an epoch saw {state.pairs_seen:,} of {files.pairs:,} pairs" if state.pairs_seen else ""
+        return Outcome(f"{state.update:,} updates{turns}{_dev_score(state)}{seen}", facts)
+
+    def _parts(self) -> dict[str, block_data.Part]:
+        return {
+            kind: block_data.Part(n["lines"], *(n[side] / n["lines"] + 1 for side in self.output().pair))
+            for kind, n in Manifest.read(self.data.folder).facts["parts"].items()
+        }
 
     def _target_pieces(self) -> set[str]:
         from marian_wmt.translation.model import Model as ModelFolder
@@ -128,7 +182,7 @@ class Train(Step[Training]):
         return training_options.TrainingFiles(
             train=(self.data.file(source), self.data.file(target)),
             dev=(self.dev.file(source), self.dev.file(target)),
-            vocabulary=self.vocab.path,
+            vocabularies=(self.vocab.file(source), self.vocab.file(target)),
             pairs=pairs,
             start_from=self.init.path / training_options.MODEL if self.init else None,
         )

@@ -18,12 +18,13 @@ from marian_wmt.engine.marian import Marian
 from marian_wmt.engine.training import train
 from marian_wmt.preprocessing.subword_training import learn_subwords
 from marian_wmt.preprocessing.subwords import Subwords
-from marian_wmt.recipe import catalog, yaml_reader
+from marian_wmt.recipe import architectures, catalog
+from marian_wmt.recipe.tree import Tree
 
 CORE = Hardware(1)
 ARCHITECTURES = {
-    name: yaml_reader.read_file(path).plain()
-    for name, path in catalog.built_in(catalog.ARCHITECTURES).items()
+    name: architectures.resolve(Tree("", name)).plain()
+    for name in catalog.built_in(catalog.ARCHITECTURES).items()
 }
 QUICK = {
     "after": "30u",
@@ -48,12 +49,20 @@ def files(tmp_path_factory):
         write_lines(folder / f"train.{language}.gz", lines)
         write_lines(folder / f"dev.{language}.gz", lines[:4])
     train_files, dev_files = ((folder / f"{n}.cs.gz", folder / f"{n}.en.gz") for n in ("train", "dev"))
-    return training_options.TrainingFiles(train_files, dev_files, folder / "vocab.spm", len(pairs))
+    return training_options.TrainingFiles(train_files, dev_files, (folder / "vocab.spm",) * 2, len(pairs))
 
 
 def run(files, folder, hardware=CORE, keep=8, marian=None, **changes):
     options = OPTIONS | {name.replace("_", "-"): value for name, value in changes.items()}
-    return train(marian or Marian.locate(), options, files, folder, hardware, keep, lambda state: None)
+    return train(
+        marian or Marian.locate(),
+        options,
+        files,
+        folder,
+        hardware,
+        lambda saves: list(saves)[-keep:],
+        lambda state: None,
+    )
 
 
 def same_weights(one, other):

@@ -1,11 +1,12 @@
 """What the steps hand to each other, and where each keeps its files."""
 
-from marian_wmt.steps.artifacts.models import Model, Network, System, Training
+from marian_wmt.steps.artifacts.models import Model, Name, Network, System, Training
 from marian_wmt.steps.artifacts.text import (
     DOCUMENTS,
     ORIGINS,
     SCORES,
     Bitext,
+    Blocks,
     Corpus,
     Language,
     Mono,
@@ -22,10 +23,12 @@ __all__ = [
     "ORIGINS",
     "SCORES",
     "Bitext",
+    "Blocks",
     "Corpus",
     "Language",
     "Model",
     "Mono",
+    "Name",
     "Network",
     "Pair",
     "Pairs",

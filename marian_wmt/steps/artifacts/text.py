@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator
 
@@ -13,12 +13,17 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.manifest import Manifest
 from marian_wmt.corpus.rows import Row, read_rows
 
+if TYPE_CHECKING:
+    from marian_wmt.training.dev_set import DevSet
+
 DOCUMENTS = "documents"
 """A label: consecutive lines with one id are a document, and a line without an id stands alone."""
 ORIGINS = "origins"
 """A label: the language in which a line was first written."""
 SCORES = "scores"
 """A label: CzEng's adequacy, Czech and English scores, with tabs between them."""
+BYTES_PER_LINE = 60
+"""A news sentence in the store: about 130 bytes, which quick compression takes to 45%."""
 
 
 def _language(code: str) -> str:
@@ -45,6 +50,12 @@ class Corpus(Artifact):
     """Further columns that travel with the text. A line whose label is not known has it empty."""
     expected_lines: int = 0
     """About how long it will be, for estimates at planning. 0 is unknown."""
+    is_test: bool = False
+    """A test set, or made of one, and so not to choose anything by."""
+
+    @property
+    def expected_bytes(self) -> float:
+        return self.expected_lines * len(self.languages) * BYTES_PER_LINE
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -65,6 +76,10 @@ class Corpus(Artifact):
         """The given columns, or else all of them."""
         return read_rows([self.file(column) for column in columns or self.columns])
 
+    def text(self, column: str) -> list[str]:
+        """A whole column of a corpus as small as a test set."""
+        return [line.decode() for (line,) in self.rows(column)]
+
     def require(self, *languages: str) -> None:
         for language in languages:
             if language not in self.languages:
@@ -75,9 +90,25 @@ class Corpus(Artifact):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pairs(Corpus):
+class Blocks:
+    """Train on the kinds of data in turns."""
+
+    checkpoints: int | None
+    """In each block. None derives it from what is averaged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trainable(Corpus):
     """Something to train on."""
 
+    prompt: dict[str, str] = field(default_factory=dict)
+    """By language, the tag that a model of this data is given when it translates."""
+    blocks: Blocks | None = None
+    """If set, the kinds of data follow each other, and the step's fact `parts` gives their sizes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairs(Trainable):
     noun = "parallel text"
 
     tags: tuple[str, ...] = ()
@@ -111,9 +142,19 @@ class Mono(Text):
 class Bitext(Text, Pairs):
     noun = "untagged parallel text"
 
+    def require_dev(self) -> None:
+        if self.is_test:
+            raise UserError(f"'{self.name}' is a test set, which may choose nothing. Name a dev set.")
+
+    def dev_set(self, source: str, target: str) -> "DevSet":
+        from marian_wmt.training.dev_set import DevSet
+
+        origins = self.text(ORIGINS) if ORIGINS in self.labels else None
+        return DevSet(self.text(source), self.text(target), origins, (source, target))
+
 
 @dataclass(frozen=True, kw_only=True)
-class Pieces(Corpus):
+class Pieces(Trainable):
     noun = "text in subwords"
 
     def inventory(self, language: str) -> Path:
@@ -130,6 +171,14 @@ class Shards(Artifact):
     whole: Corpus
     columns: tuple[str, ...]
     count: int
+
+    @property
+    def expected_bytes(self) -> float:
+        return (
+            self.whole.expected_bytes
+            * len(set(self.columns) & set(self.whole.languages))
+            / len(self.whole.languages)
+        )
 
     def file(self, shard: int, column: str) -> Path:
         return self.folder / (f"{shard}.gz" if column == self.columns[0] else f"{shard}.{column}.gz")

@@ -1,0 +1,1 @@
+"""Methods around a training: the order of its data, and the choice among its checkpoints."""
