@@ -87,7 +87,7 @@ def stock_conversion(model: Model, folder: Path) -> Path:
     tensors = dict(np.load(model.checkpoints[0]))
     tensors[CONFIG] = np.frombuffer(tensors[CONFIG].tobytes().rstrip(b"\0") + b"\0", "int8")
     np.savez(folder / "stock.npz", **tensors)
-    pieces = enumerate(Subwords(model.subwords[0]).pieces())
+    pieces = enumerate(Subwords(model.sides[0].subwords).pieces())
     write_lines(
         folder / "stock.yml", (f"{json.dumps(piece, ensure_ascii=False)}: {i}" for i, piece in pieces)
     )
@@ -102,7 +102,14 @@ def marian_peers(model: Model, folder: Path) -> dict[str, list[str]]:
     files = {"float32": model.checkpoints[0]} | {
         kind: folder / f"{kind}.bin" for kind in ("intgemm8", packed)
     }
-    options = ["--vocabs", *model.vocabularies, "--beam-size", model.beam, "--normalize", model.normalize]
+    options = [
+        "--vocabs",
+        *(side.vocabulary for side in model.sides),
+        "--beam-size",
+        model.beam,
+        "--normalize",
+        model.normalize,
+    ]
     options += ["--mini-batch", 32, "--maxi-batch", 100, "--maxi-batch-sort", "src", "--cpu-threads", THREADS]
     options += [
         "--max-length-factor",
@@ -121,7 +128,11 @@ def marian_peers(model: Model, folder: Path) -> dict[str, list[str]]:
 
 def compare(model: Model, lines: list[str], references: list[str] | None, longest: int, folder: Path) -> None:
     source, bare = folder / "source", Path(__file__).with_name("bare_ctranslate2.py")
-    stock = [stock_conversion(model, folder), model.subwords[0], *map(str, (model.beam, longest, THREADS))]
+    stock = [
+        stock_conversion(model, folder),
+        model.sides[0].subwords,
+        *map(str, (model.beam, longest, THREADS)),
+    ]
     ours = [sys.executable, "-m", "marian_wmt", "translate"]
     quick: dict[str, Command] = {  # each command ends where its output's name goes
         OURS: [*ours, model.config.parent, source, "-o"],
@@ -159,7 +170,7 @@ def main() -> None:
         os.environ["XDG_CACHE_HOME"] = scratch
         if arguments.model == "base":
             model = untrained_base(arguments.source, arguments.target, Path(scratch))
-            lines = of_base_length(list(read_lines(arguments.source)), Subwords(model.subwords[0]))
+            lines = of_base_length(list(read_lines(arguments.source)), Subwords(model.sides[0].subwords))
             compare(model, lines[: arguments.lines or 192], None, BASE_LENGTH, Path(scratch))
             return
         lines = list(islice(read_lines(arguments.source), arguments.lines or 10_000))

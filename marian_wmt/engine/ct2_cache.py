@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from marian_wmt.core import downloads
+
 Loaded = TypeVar("Loaded")
 
 KEEP_SECONDS = 30 * 24 * 3600
@@ -16,7 +18,7 @@ KEEP_SECONDS = 30 * 24 * 3600
 
 def cache_folder() -> Path:
     """Where converted models are kept. It is safe to delete at any time."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "marian-wmt" / "ctranslate2"
+    return downloads.cache_folder() / "ctranslate2"
 
 
 def load_cached(key: str, build: Callable[[Path], None], load: Callable[[Path], Loaded]) -> Loaded:

@@ -8,13 +8,19 @@ from collections.abc import Iterable, Sequence
 import sentencepiece
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.preprocessing.subwords import tidy
+from marian_wmt.preprocessing.subwords import SPACE, tidy
 
 _BYTE_PIECES = 256
 
 
 def learn_subwords(
-    lines: Iterable[str], size: int | None, most: int, tags: Sequence[str], byte_fallback: bool, threads: int
+    lines: Iterable[str],
+    size: int | None,
+    most: int,
+    tags: Sequence[str],
+    byte_fallback: bool,
+    threads: int,
+    symbols: Sequence[str] = (),
 ) -> bytes:
     """Return a model of exactly `size` pieces, or else of a size that suits the text, up to `most`."""
     text = [tidy(line) for line in lines]
@@ -23,12 +29,13 @@ def learn_subwords(
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(text),
             model_writer=model,
-            vocab_size=size or _suitable_size(text, most),
+            vocab_size=size or _automatic_size(text, most),
             hard_vocab_limit=size is not None,
             eos_id=0,
             unk_id=1,
             bos_id=-1,
             control_symbols=list(tags),
+            user_defined_symbols=[SPACE + symbol for symbol in symbols],
             byte_fallback=byte_fallback,
             character_coverage=0.9999 if byte_fallback else 1.0,
             normalization_rule_name="identity",  # the default would turn m² into m2
@@ -41,11 +48,15 @@ def learn_subwords(
     return model.getvalue()
 
 
-def _suitable_size(text: list[str], most: int) -> int:
+def suitable_size(text_bytes: int, most: int) -> int:
     """Grow with the root of the text's size: 4,000 pieces for 3.5 MB, and 32,000 from 230 MB on."""
-    size = 2.1 * math.sqrt(sum(len(line.encode()) for line in text))
+    return min(math.ceil(2.1 * math.sqrt(text_bytes)), most)
+
+
+def _automatic_size(text: list[str], most: int) -> int:
+    size = suitable_size(sum(len(line.encode()) for line in text), most)
     characters = len(set().union(*text[:: 1 + len(text) // 100_000]))
-    return 8 * math.ceil(max(min(size, most), 1.5 * characters + 2 * _BYTE_PIECES) / 8)
+    return 8 * math.ceil(max(size, 1.5 * characters + 2 * _BYTE_PIECES) / 8)
 
 
 def _explain(message: str, size: int | None) -> UserError:

@@ -1,43 +1,126 @@
-"""Learn a joint SentencePiece vocabulary."""
+"""Learn how text becomes pieces: SentencePiece or BPE, with or without Moses's tools before it."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.sampling import sample
 from marian_wmt.preprocessing.subwords import BACK_TRANSLATION_TAG
-from marian_wmt.steps.artifacts import Text, Vocabulary
+from marian_wmt.steps.artifacts import Language, Text, Vocabulary
+
+if TYPE_CHECKING:
+    from marian_wmt.preprocessing.learning import Learner
+
+
+def _symbol(text: str) -> str:
+    if text.split() != [text] or not text.isprintable() or set(text) & set("<>@▁"):
+        raise ValueError(f"cannot hold {text!r}: a symbol has no spaces and none of < > @ ▁. Try ¬")
+    return text
+
+
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Scheme = Literal["sentencepiece", "bpe"]
+Size = Count | Literal["auto"]
 
 
 class Subwords(Step[Vocabulary]):
-    """One vocabulary for all the languages of `data`, learnt from a sample of it."""
+    """A vocabulary for all the languages of `data`, or one for each, learnt from a sample of each corpus."""
 
-    data: Text
-    size: Count | Literal["auto"] = "auto"
+    data: Annotated[tuple[Text, ...], Field(min_length=1), _ONE_OR_MORE]
+    size: Size | dict[Language, Size] = "auto"
+    """Pieces for SentencePiece, merges for BPE."""
     max_size: Count = 32_000
     tags: tuple[Annotated[str, Field(pattern=r"^\S{2,}$")], ...] = (BACK_TRANSLATION_TAG,)
     byte_fallback: bool = True
     sample: Count = 1_000_000
     seed: int = 1
+    scheme: Scheme | dict[Language, Scheme] = "sentencepiece"
+    moses: Annotated[tuple[Language, ...], _ONE_OR_MORE] = ()
+    joint: bool | None = None
+    """Left out, it is true unless the languages differ in scheme or size."""
+    symbols: Annotated[tuple[Annotated[str, AfterValidator(_symbol)], ...], _ONE_OR_MORE] = ()
+
+    def settings(self) -> dict[str, Any]:
+        settings = super().settings()
+        return settings | {"data": settings["data"][0]} if len(self.data) == 1 else settings
 
     def output(self) -> Vocabulary:
-        return Vocabulary(languages=self.data.languages, tags=self.tags)
+        languages = tuple(dict.fromkeys(language for corpus in self.data for language in corpus.languages))
+        self._check(languages)
+        schemes, sizes = zip(*map(self._method, languages), strict=True)
+        alike = len(set(schemes)) == len(set(sizes)) == 1
+        if self.joint and not alike:
+            raise UserError("a joint vocabulary has one scheme and one size. Set `joint` to false.")
+        shared = alike and self.joint is not False
+        return Vocabulary(
+            languages=languages,
+            tags=self.tags,
+            shared=shared,
+            expected_pieces=max(size or self.max_size for size in sizes),
+            chained=not shared or bool(self.moses) or "bpe" in schemes,
+        )
+
+    def _check(self, languages: tuple[str, ...]) -> None:
+        for name in ("scheme", "size", "moses"):
+            named = getattr(self, name)
+            if isinstance(named, dict | tuple) and (unknown := sorted(set(named) - set(languages))):
+                raise UserError(f"`{name}` names {unknown[0]}, but `data` holds {' and '.join(languages)}.")
+            if isinstance(named, dict) and (missing := sorted(set(languages) - set(named))):
+                raise UserError(f"`{name}` leaves out {missing[0]}. Give one for each language.")
+        for tag in self.tags:
+            if tag in self.symbols or tag in ("</s>", "<unk>") or tag.endswith("@@"):
+                raise UserError(f"{tag} cannot be a tag, since it is already a piece. Spell it like <BT>.")
+
+    def _method(self, language: str) -> tuple[Scheme, int | None]:
+        scheme = self.scheme[language] if isinstance(self.scheme, dict) else self.scheme
+        size = self.size[language] if isinstance(self.size, dict) else self.size
+        return scheme, None if size == "auto" else size
 
     def resources(self) -> Resources:
-        return Resources(cores=16)
+        return Resources(cores=1 if self.scheme == "bpe" else 16)
 
     def run(self, job: Job) -> Outcome:
-        from marian_wmt.preprocessing import subword_training, subwords
+        output = self.output()
+        if not output.chained:
+            lines = (line for _, line in self._sample(job))
+            learner = self._learner(output.languages[0], job)
+            pieces = len(learner.sentencepiece(lines, job.folder / output.path.name))
+            return Outcome(f"{pieces:,} pieces", {"pieces": pieces})
+        texts: dict[str, list[str]] = {language: [] for language in output.languages}
+        for language, line in self._sample(job):
+            texts[language].append(line)
+        sizes = {}
+        for group in [output.languages] if output.shared else [(language,) for language in texts]:
+            name, path = " and ".join(group), job.folder / output.file(group[0]).name
+            job.progress.update(f"learning the pieces of {name}")
+            try:
+                sizes[name] = self._learner(group[0], job).learn({key: texts[key] for key in group}, path)
+            except UserError as error:
+                raise UserError(f"for {name}, {error}") from error
+        summary = ", ".join(f"{pieces:,} pieces for {name}" for name, pieces in sizes.items())
+        return Outcome(summary, {"pieces": sum(sizes.values())})
 
-        rows = sample(self.data.rows(*self.data.languages), self.data.lines, self.sample, self.seed)
-        lines = (line.decode(errors="ignore") for row in rows for line in row)
-        size = None if self.size == "auto" else self.size
-        path = job.folder / self.output().path.name
-        path.write_bytes(
-            subword_training.learn_subwords(
-                lines, size, self.max_size, self.tags, self.byte_fallback, job.hardware.cores
-            )
+    def _sample(self, job: Job) -> Iterator[tuple[str, str]]:
+        """Lines with their languages."""
+        for corpus in self.data:
+            rows = job.progress.track(corpus.rows(*corpus.languages), corpus.lines)
+            for row in sample(rows, corpus.lines, self.sample, self.seed):
+                yield from zip(corpus.languages, (line.decode(errors="ignore") for line in row), strict=True)
+
+    def _learner(self, language: str, job: Job) -> "Learner":
+        from marian_wmt.preprocessing.learning import Learner
+
+        scheme, size = self._method(language)
+        return Learner(
+            bpe=scheme == "bpe",
+            size=size,
+            most=self.max_size,
+            moses=self.moses,
+            tags=self.tags,
+            symbols=self.symbols,
+            byte_fallback=self.byte_fallback,
+            threads=job.hardware.cores,
         )
-        pieces = len(subwords.Subwords(path).pieces())
-        return Outcome(f"{pieces:,} pieces", {"pieces": pieces})

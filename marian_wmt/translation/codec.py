@@ -2,31 +2,39 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.engine.decoding import END, UNKNOWN, Ids
-from marian_wmt.preprocessing.subwords import Subwords, tidy
-from marian_wmt.translation.vocabulary import read_tokens
+from marian_wmt.preprocessing.chain import Chain
+from marian_wmt.preprocessing.side import Side
+from marian_wmt.preprocessing.subwords import SPACE
+from marian_wmt.preprocessing.vocabulary import read_tokens
 
-SPACE = "▁"
 _TAG = re.compile(r"▁?(<(?!0x..>)[^<>]*\w[^<>]*>|>>\w[\w-]*<<)")
 
 
 class Codec:
-    """One side of a model: its SentencePiece model and the vocabulary that numbers the pieces."""
+    """One side of a model: its chain from text to pieces, and the vocabulary that numbers them."""
 
-    def __init__(self, subwords: Path, vocabulary: Path) -> None:
-        self.vocabulary = vocabulary
-        self.subwords = Subwords(subwords)
-        self.tokens = self.subwords.pieces() if vocabulary == subwords else read_tokens(vocabulary)
+    def __init__(self, side: Side) -> None:
+        self.vocabulary = vocabulary = side.vocabulary
+        self.chain = Chain(side)
+        self.tokens = (
+            self.chain.subwords.pieces()
+            if side.is_bpe or vocabulary == side.subwords
+            else read_tokens(vocabulary)
+        )
         self._ids = {token: index for index, token in enumerate(self.tokens)}
         for required in (END, UNKNOWN):
             if required not in self._ids:
                 raise UserError(f"{vocabulary} has no {required}, so it is not a Marian vocabulary.")
         self._unknown = self._ids[UNKNOWN]
-        marks = [token for token in self.tokens if token.endswith((">", "<<")) and _TAG.fullmatch(token)]
-        self._marks = {token: self._ids.pop(token) for token in marks}
+        tags = side.tags
+        if tags is None:
+            tags = tuple(
+                token for token in self.tokens if token.endswith((">", "<<")) and _TAG.fullmatch(token)
+            )
+        self._marks = {token: self._ids.pop(token) for token in (END, UNKNOWN, *tags) if token in self._ids}
         self._hidden = frozenset(self._marks.values())
         self.tags = {
             token.lstrip(SPACE): index
@@ -46,7 +54,7 @@ class Codec:
     def encode(self, lines: Sequence[str]) -> list[Ids]:
         """The ids of each line, without an end mark."""
         encoded = []
-        for pieces in self.subwords.encode(lines):
+        for pieces in self.chain.encode(lines):
             try:
                 encoded.append(tuple(map(self._ids.__getitem__, pieces)))
             except KeyError:
@@ -54,12 +62,10 @@ class Codec:
         return encoded
 
     def _as_text(self, piece: str) -> list[int]:
-        """Spell out text that the SentencePiece model took for a tag."""
+        """Spell out text that the subword model took for a tag."""
         parts = list(piece) if piece in self._marks else [piece]
         return [self._ids.get(part, self._unknown) for part in parts]
 
     def decode(self, ids: Ids) -> str:
         """One line of text."""
-        text = self.subwords.decode([self.tokens[index] for index in ids if index not in self._hidden])
-        # A joint vocabulary also holds pieces that the target's SentencePiece model leaves as they are.
-        return tidy(text.replace(SPACE, " ")) if SPACE in text else text
+        return self.chain.decode([self.tokens[index] for index in ids if index not in self._hidden])

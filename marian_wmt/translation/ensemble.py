@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, get_args
 
 from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.core.files import digest
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.ct2_conversion import is_pre_norm, obstacle
 from marian_wmt.engine.ct2_decoder import CTranslate2Decoder
@@ -42,7 +43,10 @@ class Ensemble:
                 f"{model.config.parent} translates {'-'.join(model.languages)}, unlike the models before it. "
                 "An ensemble needs one direction."
             )
-        if [codec.tokens for codec in _codecs(model)] != [self.source.tokens, self.target.tokens]:
+        tokens = [codec.tokens for codec in _codecs(model)]
+        if tokens != [self.source.tokens, self.target.tokens] or _preparation(model) != _preparation(
+            self.first
+        ):
             raise UserError(
                 f"{model.config.parent} and {self.first.config.parent} have different vocabularies. "
                 "An ensemble needs models that were trained with the same one."
@@ -108,9 +112,14 @@ class Ensemble:
 
 
 def _codecs(model: Model) -> tuple[Codec, Codec]:
-    source_files, target_files = zip(model.subwords, model.vocabularies, strict=True)
-    source = Codec(*source_files)
-    return source, source if target_files == source_files else Codec(*target_files)
+    source, target = model.sides
+    codec = Codec(source)
+    return codec, codec if target == source else Codec(target)
+
+
+def _preparation(model: Model) -> list[tuple[str | None, str | None]]:
+    """What happens to each side's text before it is split into subwords."""
+    return [(side.moses, digest(side.truecaser) if side.truecaser else None) for side in model.sides]
 
 
 def _weights(models: Sequence[Model], given: Sequence[float] | None) -> list[float]:

@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ import yaml
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest, read_record, replacing, write_record
 from marian_wmt.engine.weights import fingerprint, is_binary
+from marian_wmt.preprocessing.side import SUFFIX, Side
 
 FORMAT = 2
 MAX_LENGTH = 128
+ROLES = ("source", "target")
 
 
 def save_model(
@@ -32,20 +34,29 @@ def save_model(
 ) -> None:
     """Write a folder that holds all that translating needs and works wherever it is copied.
 
+    `vocabulary` is a SentencePiece model, or a folder with a chain for each language.
     `max_length` is the most pieces that the model is given at once: about what it was trained on.
     `target_pieces` are all the pieces on the target side of what it was ever trained on. Given these, it
     decodes faster on the CPU, since the other pieces need no scores.
     The tags are supplied whenever a search names none of its own.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    for original, copy in ((weights, folder / "model.npz"), (vocabulary, folder / "vocab.spm")):
-        if not (copy.exists() and copy.samefile(original)):
+    sides = [Side.learnt(vocabulary, language) for language in (source, target)]
+    if vocabulary.is_dir():
+        copies = {path.name: path for side in sides for path in side.files}
+        names = [side.vocabulary.name for side in sides]
+        for role, side in zip(ROLES, sides, strict=True):
+            side.write(folder / (role + SUFFIX))
+    else:
+        copies, names = {"vocab.spm": vocabulary}, ["vocab.spm"] * 2
+    for name, original in (copies | {"model.npz": weights}).items():
+        if not ((copy := folder / name).exists() and copy.samefile(original)):
             with replacing(copy) as partial:
                 shutil.copyfile(original, partial)
     settings = {
         "relative-paths": True,
         "models": ["model.npz"],
-        "vocabs": ["vocab.spm", "vocab.spm"],
+        "vocabs": names,
         "beam-size": beam,
         "normalize": normalize,
         "mini-batch": 32,
@@ -61,7 +72,8 @@ def save_model(
         "max_length": max_length,
         "source_tags": list(source_tags),
         "target_tags": list(target_tags),
-        "vocabulary": digest(vocabulary),
+        "vocabulary": digest(sides[0].vocabulary),
+        "files": {name: digest(path) for name, path in copies.items() if name != names[0]},
         "weights": fingerprint(weights),
         "target_pieces": None if target_pieces is None else sorted(set(target_pieces)),
     }
@@ -76,8 +88,7 @@ class Model:
     checkpoints: tuple[Path, ...]
     """More than one make an ensemble."""
     weights: tuple[float, ...]
-    vocabularies: tuple[Path, Path]
-    subwords: tuple[Path, Path]
+    sides: tuple[Side, Side]
     beam: int
     normalize: float
     word_penalty: float
@@ -94,7 +105,7 @@ class Model:
     @property
     def files(self) -> list[Path]:
         """All that translating reads."""
-        return [self.config, *self.checkpoints, *self.vocabularies, *self.subwords]
+        return [self.config, *self.checkpoints, *self.sides[0].files, *self.sides[1].files]
 
     @classmethod
     def open(cls, path: Path) -> "Model":
@@ -124,8 +135,7 @@ class Model:
             config=config,
             checkpoints=checkpoints,
             weights=weights,
-            vocabularies=(source, target),
-            subwords=(_subwords(source, config, "source.spm"), _subwords(target, config, "target.spm")),
+            sides=(_side(source, config, "source"), _side(target, config, "target")),
             beam=int(settings.get("beam-size", 4)),
             normalize=float(settings.get("normalize", 1)),
             word_penalty=float(settings.get("word-penalty", 0)),
@@ -177,27 +187,33 @@ def _locate(name: str, config: Path, relative: bool) -> Path:
     raise UserError(f"{folder / name}: file not found. Put it there, or correct its path in {config}.")
 
 
-def _subwords(vocabulary: Path, config: Path, name: str) -> Path:
-    if vocabulary.suffix == ".spm":
-        return vocabulary
-    if (path := config.with_name(name)).is_file():
-        return path
-    raise UserError(
-        f"{path}: file not found. A model whose vocabulary is not an .spm file needs "
-        "its SentencePiece models, source.spm and target.spm, beside its decoder.yml."
-    )
+def _side(vocabulary: Path, config: Path, role: str) -> Side:
+    if (chain := config.with_name(role + SUFFIX)).is_file():
+        return replace(Side.read(chain), vocabulary=vocabulary)
+    subwords = vocabulary if vocabulary.suffix == ".spm" else config.with_name(f"{role}.spm")
+    if not subwords.is_file():
+        raise UserError(
+            f"{subwords}: file not found. A model whose vocabulary is not an .spm file needs either "
+            f"that SentencePiece model or a {chain.name} beside its decoder.yml."
+        )
+    return Side(subwords=subwords, vocabulary=vocabulary)
 
 
 def _own_record(config: Path, vocabulary: Path) -> dict[str, Any]:
-    """Our model.json, if there is one. Weights do not know their vocabulary, so it keeps the hash."""
+    """Our model.json, if there is one. Weights do not know their vocabulary, so it keeps the hashes."""
     path = config.with_name("model.json")
-    if not (path.is_file() and path.with_name("vocab.spm").is_file()):
+    if not (
+        path.is_file() and any(path.with_name(name).is_file() for name in ("vocab.spm", f"source{SUFFIX}"))
+    ):
         return {}
     record = read_record(path, FORMAT)
     if not record.keys() >= {"source", "target", "vocabulary"}:
         raise UserError(f"{path} is damaged. Copy the model's folder again.")
     if record["vocabulary"] != digest(vocabulary):
         raise UserError(f"{vocabulary} is not the vocabulary of this model. Copy the model's folder again.")
+    for name, expected in record.get("files", {}).items():
+        if not (file := path.with_name(name)).is_file() or digest(file) != expected:
+            raise UserError(f"{file} is missing or is not this model's. Copy the model's folder again.")
     return record
 
 

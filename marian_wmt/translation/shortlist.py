@@ -5,6 +5,7 @@ change its neighbours.
 """
 
 from marian_wmt.engine.decoding import END, UNKNOWN
+from marian_wmt.preprocessing.bpe import JOINER
 from marian_wmt.translation.codec import Codec
 from marian_wmt.translation.model import Model
 
@@ -14,12 +15,15 @@ def shortlist(model: Model, source: Codec, target: Codec) -> list[int]:
     if model.target_pieces is not None:
         unused = set(target.tokens).difference(model.target_pieces)
     elif source is not target:
-        unused = set(source.subwords.pieces()).difference(target.subwords.pieces())
+        unused = set(source.chain.subwords.pieces()).difference(target.chain.subwords.pieces())
     else:
         unused = set()
     always = {*target.tags.values(), target.tokens.index(END), target.tokens.index(UNKNOWN)}
     return [
         index
         for index, token in enumerate(target.tokens)
-        if token not in unused or len(token) == 1 or token.startswith("<0x") or index in always
+        if token not in unused
+        or len(token.removesuffix(JOINER)) == 1
+        or token.startswith("<0x")
+        or index in always
     ]

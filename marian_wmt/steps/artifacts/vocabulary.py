@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from marian_wmt.core.artifact import Artifact
+from marian_wmt.preprocessing.side import Side
 
 if TYPE_CHECKING:
-    from marian_wmt.preprocessing.subwords import Subwords
+    from marian_wmt.preprocessing.encoder import Encoder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,18 +21,20 @@ class Vocabulary(Artifact):
     """Whether all its languages have one list of pieces, so that embeddings can be tied across them."""
     expected_pieces: int = 32_000
     """About how many pieces a language has, for estimates at planning."""
+    chained: bool = False
+    """Whether each language has a chain of its own files. Otherwise one SentencePiece model is all."""
 
     @property
     def path(self) -> Path:
-        """What `save_model` copies into a model folder."""
-        return self.folder / "vocab.spm"
+        """What `save_model` copies from."""
+        return self.folder if self.chained else self.folder / "vocab.spm"
 
     def file(self, language: str) -> Path:
         """The vocabulary that Marian is given for `language`."""
-        return self.path
+        return self.folder / f"{'joint' if self.shared else language}.vocab" if self.chained else self.path
 
-    def encoder(self, language: str, cores: int) -> "Subwords":
-        """Its `encode` turns a batch of raw lines into pieces."""
-        from marian_wmt.preprocessing.subwords import Subwords
+    def encoder(self, language: str, cores: int) -> "Encoder":
+        """A context manager whose `encode` turns a batch of raw lines into pieces."""
+        from marian_wmt.preprocessing.encoder import Encoder
 
-        return Subwords(self.path, cores)
+        return Encoder(Side.learnt(self.path, language), cores)

@@ -13,6 +13,7 @@ from tiny_models import LOUD, sentences
 import marian_wmt
 from marian_wmt import Search, UserError
 from marian_wmt.engine.marian import Marian
+from marian_wmt.preprocessing.side import Side
 from marian_wmt.preprocessing.subwords import Subwords
 from marian_wmt.translation.codec import Codec
 from marian_wmt.translation.ensemble import Ensemble
@@ -87,7 +88,7 @@ def test_a_multilingual_model_needs_its_language_tag_and_is_given_it(folder):
     [{}, {"byte_fallback": False}, {"control_symbols": "<c>", "user_defined_symbols": f"▁<BT>,{LOUD}"}],
 )
 def test_no_text_encodes_to_a_tag_and_no_tag_decodes_to_text(options):
-    codec = Codec(*[tiny_models.vocabulary(**options)] * 2)
+    codec = Codec(Side.learnt(tiny_models.vocabulary(**options), "cs"))
     assert set(codec.tags) >= {"<BT>", LOUD}
     [ids] = codec.encode([f"<BT> Pes {LOUD} </s>."])
     assert not {0, *codec.tags.values()} & set(ids)
