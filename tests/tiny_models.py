@@ -101,6 +101,11 @@ def _train(vocabularies, updates, options):
     write_lines(folder / "source", map(" ".join, Subwords(vocabularies[0]).encode(sources)))
     encoded = zip(Subwords(vocabularies[1]).encode(targets), loud, strict=True)
     write_lines(folder / "target", (" ".join([LOUD] * shout + pieces) for pieces, shout in encoded))
+    return train_in(folder, vocabularies, updates, options)
+
+
+def train_in(folder, vocabularies, updates, options):
+    """Train on the pieces in the files `source` and `target`."""
     training = {
         "model": "weights.npz",
         "train-sets": ["source", "target"],

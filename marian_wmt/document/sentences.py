@@ -12,7 +12,7 @@ _END = re.compile(
 )
 _JAPANESE_END = re.compile(r"[。！？][」』）”]*$")
 _QUOTATIVE = re.compile(r"って|と(?!ころ|ても|にかく|はいえ|も[かにあ]|り|くに|き)")
-_PARTICLE = re.compile(r"[、。」』）のをがはにもでやへか]|など")
+_PARTICLE = re.compile(r"[、。」』）のをがはにもでだやへか]|など")
 _INITIAL = re.compile(r"(?:^|[.-])[^\W\d]$")
 _ORDINAL = re.compile(r"\d{1,3}|\d\d?\.\d\d?|\d{1,3}\.?[-–]\d{1,3}|[IVX]+")
 _TITLE = re.compile(r"[A-Z][a-z]")

@@ -67,7 +67,7 @@ def _context(past: list[Sentence], room: float, sizes: Sizes, measure: Measure) 
         return whole
     text, size = past[start - 1]
     left = room - _size(whole)
-    end = text[len(text) - int(max(left, 0) * len(text) / size) :]
+    end = text[len(text) - int(max(left - 1, 0) * len(text) / size) :]
     if " " in text:  # otherwise the script has no spaces, and any place will do
         end = end.partition(" ")[2]
     return [tail for tail in measure([end]) if tail.text and tail.size < left] + whole

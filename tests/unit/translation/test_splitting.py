@@ -2,8 +2,9 @@ import random
 
 import pytest
 
+from marian_wmt.corpus.joining import join
 from marian_wmt.translation.batching import WINDOW_CHARACTERS, batches, width, windows
-from marian_wmt.translation.splitting import join, split
+from marian_wmt.translation.splitting import split
 
 
 def parts(line, limit):
