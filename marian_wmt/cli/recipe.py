@@ -23,7 +23,17 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a variable or a STEP.SETTING.")
 ]
 Binary = Annotated[
-    Path | None, typer.Option("--marian", metavar="PATH", help="A native Marian, in place of the wheel's.")
+    Path | None,
+    typer.Option(
+        "--marian", metavar="PATH", help="A native Marian, or docker:IMAGE, podman:IMAGE or apptainer:FILE."
+    ),
+]
+On = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PROFILE",
+        help="Where to run: local, slurm, slurm-gpu, docker, podman, apptainer or a YAML file.",
+    ),
 ]
 Run = Annotated[
     str | None,
@@ -38,6 +48,8 @@ def run(
     preset: Preset = None,
     out: Out = None,
     settings: Settings = None,
+    on: On = None,
+    detach: Annotated[bool, typer.Option("--detach", help="Return as soon as Slurm has the jobs.")] = False,
     marian: Binary = None,
 ) -> None:
     """Run what is not done yet. The same command resumes a stopped run."""
@@ -45,23 +57,32 @@ def run(
     from marian_wmt.engine.marian import Marian
     from marian_wmt.recipe.experiment import Experiment
 
-    if marian:
-        Marian.locate(marian).make_default()
-    experiment = Experiment(recipe, data=data, preset=preset, out=out, settings=settings or ())
+    engine = Marian.locate(marian).program if marian else None
+    experiment = Experiment(
+        recipe, data=data, preset=preset, out=out, settings=settings or (), on=on, marian=engine
+    )
     with run_display.RunDisplay(experiment) as display:
-        experiment.run(display)
-    run_display.print_results(experiment.folder.path)
+        finished = experiment.run(display, detach)
+    if finished:
+        run_display.print_results(experiment.folder.path)
 
 
 @app.command()
 def plan(
-    recipe: RecipeName, data: Data = None, preset: Preset = None, out: Out = None, settings: Settings = None
+    recipe: RecipeName,
+    data: Data = None,
+    preset: Preset = None,
+    out: Out = None,
+    settings: Settings = None,
+    on: On = None,
 ) -> None:
     """Show what would run and why, with each Marian config. Nothing is written."""
     from marian_wmt.cli import listings
     from marian_wmt.recipe.experiment import Experiment
 
-    print(listings.plan(Experiment(recipe, data=data, preset=preset, out=out, settings=settings or ())))
+    print(
+        listings.plan(Experiment(recipe, data=data, preset=preset, out=out, settings=settings or (), on=on))
+    )
 
 
 @app.command("list")
@@ -93,10 +114,10 @@ def show(
 @app.command()
 def status(run: Run = None, out: Out = None) -> None:
     """Show the state of each step of a run."""
-    from marian_wmt.cli import listings
+    from marian_wmt.cli import run_listings
     from marian_wmt.runners.run_folder import RunFolder
 
-    print(listings.status(RunFolder(out) if out else RunFolder.find(run)))
+    print(run_listings.status(RunFolder(out) if out else RunFolder.find(run)))
 
 
 @app.command()
@@ -113,11 +134,20 @@ def logs(
     ] = None,
 ) -> None:
     """Print the logs of a run's steps."""
-    from marian_wmt.cli import listings
+    from marian_wmt.cli import run_listings
     from marian_wmt.runners.run_folder import RunFolder
 
     folder = RunFolder(out) if out else RunFolder.find(run)
     if out and not step and run and Path(run).stem != folder.record()["recipe"]:
         step = run
-    for line in listings.logs(folder, step, lines):
+    for line in run_listings.logs(folder, step, lines):
         print(line)
+
+
+@app.command()
+def cancel(run: Run = None, out: Out = None) -> None:
+    """Stop a run, here or on Slurm, and wait until its trainings have saved."""
+    from marian_wmt.runners import cancelling
+    from marian_wmt.runners.run_folder import RunFolder
+
+    typer.echo(cancelling.cancel(RunFolder(out) if out else RunFolder.find(run)), err=True)

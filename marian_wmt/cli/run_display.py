@@ -13,9 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from marian_wmt.cli import listings
+from marian_wmt.cli.run_listings import news
 from marian_wmt.cli.score_table import score_table
 from marian_wmt.core.durations import duration
-from marian_wmt.core.hardware import Hardware
 from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.plan import Node
 from marian_wmt.core.progress import Progress
@@ -23,6 +23,7 @@ from marian_wmt.recipe.experiment import Experiment
 from marian_wmt.report import results
 
 FIRST_PAUSE, LONGEST_PAUSE = 5.0, 600.0
+MOST_BARS = 12
 
 
 class RunDisplay:
@@ -39,10 +40,10 @@ class RunDisplay:
         )
         self._experiment = experiment
         self._total = len(experiment.plan.nodes)
-        self._done = self._total - len(experiment.plan.pending())
+        self._done = self._to_run = 0
         self._width = max(len(node.name) for node in experiment.plan.nodes.values())
         self._began = time.monotonic()
-        self._hardware: dict[str, Hardware] = {}
+        self._where: dict[str, str] = {}
         self._due: dict[str, float] = {}
         self._told: dict[str, str] = {}
 
@@ -51,37 +52,42 @@ class RunDisplay:
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         self._live.stop()
-        if kind in (KeyboardInterrupt, SystemExit):
-            self._console.print("Stopped. The same command resumes the run.")
-        elif kind is None and self._hardware:
-            self._console.print(f"Finished in {duration(time.monotonic() - self._began)}.\n")
-        elif kind is None:
-            self._console.print(f"{listings.heading(self._experiment)}: all {self._total} steps are done.\n")
+        if kind in (KeyboardInterrupt, SystemExit) and self._experiment.profile.slurm:
+            self.note("Submitted jobs go on. The same command follows them, and `recipe cancel` stops them.")
+        elif kind in (KeyboardInterrupt, SystemExit):
+            self.note("Stopped. The same command resumes the run.")
+        elif kind is None and not self._to_run:
+            self.note(f"{listings.heading(self._experiment)}: all {self._total} steps are done.\n")
+        elif kind is None and self._done == self._total:
+            self.note(f"Finished in {duration(time.monotonic() - self._began)}.\n")
 
-    def started(self, node: Node, hardware: Hardware) -> None:
-        if not self._hardware:
-            self._console.print(
-                f"{listings.heading(self._experiment)}: {self._total - self._done} steps to run"
-            )
+    def planned(self, nodes: list[Node]) -> None:
+        self._to_run, self._done = len(nodes), self._total - len(nodes)
+        if nodes:
+            self.note(f"{listings.heading(self._experiment)}: {len(nodes)} steps to run")
             if self._console.is_interactive:
                 self._live.start()
-        self._hardware[node.key] = hardware
+
+    def started(self, node: Node, where: str) -> None:
+        self._where[node.key] = where
         self._due[node.key] = time.monotonic() + FIRST_PAUSE
 
     def running(self, nodes: list[Node]) -> None:
         bars = Table.grid(padding=(0, 2))
-        for node in nodes:
+        for node in sorted(nodes, key=lambda node: not node.step.resumes)[:MOST_BARS]:
             progress = Progress.read(node.folder)
-            news = f"{self._hardware[node.key]}: {listings.news(progress)}"
+            text = f"{self._where[node.key]}: {news(progress)}"
             if self._live.is_started:
                 bars.add_row(
-                    Text(node.name, "bold"), ProgressBar(1, progress.fraction or 0, width=12), Text(news)
+                    Text(node.name, "bold"), ProgressBar(1, progress.fraction or 0, width=12), Text(text)
                 )
-            elif time.monotonic() > self._due[node.key] and news != self._told.get(node.key):
+            elif time.monotonic() > self._due[node.key] and text != self._told.get(node.key):
                 pause = min(max(FIRST_PAUSE, progress.seconds / 5), LONGEST_PAUSE)
                 self._due[node.key] = time.monotonic() + pause
-                self._told[node.key] = news
-                self._line("…", node, progress.seconds, news)
+                self._told[node.key] = text
+                self._line("…", node, progress.seconds, text)
+        if len(nodes) > MOST_BARS:
+            bars.add_row(Text(f"and {len(nodes) - MOST_BARS:,} more"))
         if self._live.is_started:
             self._live.update(bars, refresh=True)
 
@@ -89,9 +95,8 @@ class RunDisplay:
         self._done += 1
         self._line(f"{self._done}/{self._total}", node, manifest.seconds, manifest.summary)
 
-    def stopping(self, nodes: list[Node]) -> None:
-        if saving := [node.name for node in nodes if node.step.resumes]:
-            self._console.print(f"Saving a checkpoint of {' and '.join(saving)}…")
+    def note(self, text: str) -> None:
+        self._console.print(text)
 
     def _line(self, mark: str, node: Node, seconds: float, text: str) -> None:
         mark = mark.rjust(2 * len(str(self._total)) + 1)

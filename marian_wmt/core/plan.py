@@ -21,6 +21,12 @@ class Node:
     needs: tuple[str, ...]
 
 
+def sharded(name: str) -> str | None:
+    """The step that `name` is a shard of, such as `back` for `back.7`."""
+    whole, _, number = name.rpartition(".")
+    return whole if whole and number.isdecimal() else None
+
+
 class Plan:
     """Steps by key, each after its inputs. Equal steps are one."""
 

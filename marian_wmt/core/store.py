@@ -26,14 +26,17 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._folders = {path.name.rpartition("-")[2]: path for path in sorted(root.glob("*-*"))}
+        self._namesakes: dict[str, list[Path]] = {}
+        for path in self._folders.values():
+            self._namesakes.setdefault(path.name.rpartition("-")[0], []).append(path)
 
     def folder(self, name: str, key: str) -> Path:
         return self._folders.setdefault(key, self.root / f"{name}-{key}")
 
     def latest(self, name: str) -> Manifest | None:
         """The newest finished step called `name`, under any key."""
-        folders = [path for path in self._folders.values() if path.name.rpartition("-")[0] == name]
-        return max(filter(None, map(Manifest.find, folders)), key=lambda done: done.finished, default=None)
+        finished = filter(None, map(Manifest.find, self._namesakes.get(name, ())))
+        return max(finished, key=lambda done: done.finished, default=None)
 
 
 @contextmanager

@@ -11,11 +11,13 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.engine.container import Image
 from marian_wmt.engine.launcher import WHEEL
 
 BINARY_VARIABLE = "MARIAN_WMT_MARIAN"
@@ -30,14 +32,16 @@ class EngineError(UserError):
 
 @dataclass(frozen=True)
 class Marian:
-    """The wheel's Marian or a native binary."""
+    """The wheel's Marian, a native binary or the one in an image."""
 
     program: str = WHEEL
 
     @classmethod
-    def locate(cls, binary: Path | None = None) -> "Marian":
-        """Take `binary` (a file or a build folder), else $MARIAN_WMT_MARIAN, else the wheel."""
-        if named := binary or os.environ.get(BINARY_VARIABLE):
+    def locate(cls, binary: Path | str | None = None) -> "Marian":
+        """Take `binary` (a file, a build folder or an image), else $MARIAN_WMT_MARIAN, else the wheel."""
+        if named := binary or chosen():
+            if image := Image.parse(str(named)):
+                return cls(str(_located(image)))
             path = Path(named) / "marian" if Path(named).is_dir() else Path(named)
             if not (path.is_file() and os.access(path, os.X_OK)):
                 raise UserError(f"{path}: no such program. Name the `marian` binary or its build folder.")
@@ -49,10 +53,6 @@ class Marian:
             )
         return cls()
 
-    def make_default(self) -> None:
-        """Have `locate` find this binary, in this process and in those that it starts."""
-        os.environ[BINARY_VARIABLE] = self.program
-
     def command(self, *arguments: str) -> list[str]:
         """The command line that runs Marian with `arguments`."""
         launcher = [sys.executable, "-P", "-m", "marian_wmt.engine.launcher"]
@@ -60,7 +60,11 @@ class Marian:
 
     def ask(self, *arguments: str) -> str:
         """Return all that a quick call such as `train --version` prints."""
-        answer = subprocess.run(self.command(*arguments), capture_output=True, text=True, check=False)
+        no_gpu = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+        command = self.command(*arguments)
+        answer = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=no_gpu, check=False
+        )
         if answer.returncode:
             log = _Log(lambda line: None)
             log.note(answer.stderr.splitlines())
@@ -111,6 +115,25 @@ class Marian:
             raise log.failure(tool, process.returncode)
 
 
+_located = cache(Image.located)
+
+
+def chosen() -> str | None:
+    """The binary or image that the user named in place of the wheel."""
+    return os.environ.get(BINARY_VARIABLE) or None
+
+
+@contextmanager
+def using(binary: str | None) -> Iterator[None]:
+    """Have `Marian.locate` find `binary`, in this process and in those that it starts."""
+    before = chosen()
+    os.environ[BINARY_VARIABLE] = binary or before or ""
+    try:
+        yield
+    finally:
+        os.environ[BINARY_VARIABLE] = before or ""
+
+
 def config_text(options: Mapping[str, Any]) -> str:
     """A config file. Its values are JSON, which is YAML that no parser has to guess at."""
     return "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in options.items())
@@ -151,7 +174,7 @@ class _Log:
                 self.first_error = error[1]  # later ones only say where Marian aborted
 
     def failure(self, tool: str, code: int) -> EngineError:
-        if code == -signal.SIGKILL:
+        if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
             return EngineError(
                 f"Marian was killed during `{tool}`, perhaps for lack of memory. Run the same command again."
             )

@@ -66,7 +66,7 @@ class Session:
 
     def close(self) -> None:
         """Stop Marian, and drop what is still queued."""
-        self._process.kill()
+        self._process.terminate()  # SIGKILL would not reach a container
         self._writer.shutdown(cancel_futures=True)
         self._reader.shutdown(cancel_futures=True)
         with suppress(EngineError):

@@ -1,4 +1,4 @@
-"""Find recipes and architectures, built in or the user's own."""
+"""Find recipes, architectures and profiles, built in or the user's own."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "recipes"
 """A wheel holds the recipes inside the package, and a checkout beside it."""
 ARCHITECTURES = RECIPES / "architectures"
+PROFILES = RECIPES / "profiles"
 
 
 def built_in(shelf: Path) -> dict[str, Path]:

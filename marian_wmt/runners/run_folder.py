@@ -2,32 +2,28 @@
 
 import fcntl
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from marian_wmt.core import store
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import read_record, remove, write_record
 from marian_wmt.core.manifest import Manifest
-from marian_wmt.core.plan import Plan
-from marian_wmt.core.progress import Progress
+from marian_wmt.core.plan import Node, Plan
 
 RECORD = "run.json"
 FORMAT = 1
+CANCEL = ".cancel"
+"""While this file is there, a driver stops. Unlike a signal, it reaches one on another host."""
 RUNS = Path("runs")
 
 
-@dataclass(frozen=True)
-class StepStatus:
-    """One step of a run, as seen from any shell."""
-
-    name: str
-    folder: Path
-    state: Literal["done", "running", "failed", "stopped", "waiting"]
-    progress: Progress
+class _Busy(UserError):
+    """A driver holds the folder."""
 
 
 class RunFolder:
@@ -60,57 +56,58 @@ class RunFolder:
         return read_record(self.path / RECORD, FORMAT)
 
     @contextmanager
-    def claimed(self, plan: Plan, recipe: str, preset: str | None) -> Iterator[None]:
-        """Be the only driver in this folder, and record `plan` for `status` and `logs`."""
+    def held(self, wait: bool = True) -> Iterator[None]:
+        """Be the only one to write the records and results. Unless `wait`, raise if a driver is at work."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / store.LOCK).open("a") as lock:
+            try:
+                fcntl.lockf(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))  # not inherited by workers
+            except (BlockingIOError, PermissionError):
+                raise _Busy(
+                    f"another `recipe run` is at work in {self.path}. Wait for it, or choose another --out."
+                ) from None
+            if not wait:
+                (self.path / CANCEL).unlink(missing_ok=True)
+            yield
+
+    @contextmanager
+    def taken_over(self) -> Iterator[bool]:
+        """Stop the driver that holds the folder, and hold it. Yield whether there was one."""
+        with suppress(_Busy), self.held(wait=False):
+            yield False
+            return
+        (self.path / CANCEL).touch()
+        with self.held():
+            (self.path / CANCEL).unlink(missing_ok=True)
+            yield True
+
+    def stop_if_cancelled(self) -> None:
+        """End this driver as SIGTERM would, if `recipe cancel` is waiting for the folder."""
+        if (self.path / CANCEL).exists():
+            sys.exit(128 + signal.SIGTERM)
+
+    def adopt(self, plan: Plan, recipe: str, preset: str | None) -> None:
+        """Record `plan` as the folder's latest, for `status`, `logs` and `publish`."""
         published = self.record()["published"] if self.exists() else {}
         ours = [name for node in plan.nodes.values() for name in node.step.publishes]
         for name in ours:
             if name not in published and (self.path / name).exists():
                 raise UserError(f"{self.path / name} would be replaced. Move it, or choose another --out.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / store.LOCK).open("a") as lock:
-            try:
-                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # unlike flock, not inherited by workers
-            except (BlockingIOError, PermissionError):
-                raise UserError(
-                    f"another `recipe run` is at work in {self.path}. Wait for it, or choose another --out."
-                ) from None
-            steps = {node.name: node.folder.name for node in plan.nodes.values()}
-            published = dict.fromkeys(ours) | published
-            self._write({"recipe": recipe, "preset": preset, "steps": steps, "published": published})
-            yield
+        steps = {node.name: node.folder.name for node in plan.nodes.values()}
+        published = dict.fromkeys(ours) | published
+        self._write({"recipe": recipe, "preset": preset, "steps": steps, "published": published})
 
-    def publish(self, plan: Plan) -> None:
-        """Bring the copies at the top up to date with the finished `plan`."""
+    def publish(self, nodes: Iterable[Node]) -> None:
+        """Bring the copies at the top up to date with those finished `nodes` that the latest plan has."""
         record = self.record()
-        for node in plan.nodes.values():
-            for name in node.step.publishes:
+        planned = set(record["steps"].values())
+        for node in nodes:
+            for name in node.step.publishes if node.folder.name in planned else ():
                 stamp = Manifest.read(node.folder).stamp
                 if record["published"][name] != stamp or not (self.path / name).exists():
                     self._copy(node.folder / name)
                     record["published"][name] = stamp
                     self._write(record)
-
-    def status(self) -> list[StepStatus]:
-        """The state of each step in the latest plan."""
-        stamps: dict[str, str] = {}
-        statuses = []
-        for name, folder_name in self.record()["steps"].items():
-            folder = self.steps / folder_name
-            progress, manifest = Progress.read(folder), Manifest.find(folder)
-            if manifest and manifest.inputs.items() <= stamps.items():
-                stamps[folder_name] = manifest.stamp
-                status = StepStatus(
-                    name, folder, "done", Progress(manifest.summary, seconds=manifest.seconds)
-                )
-            elif store.is_locked(folder):
-                status = StepStatus(name, folder, "running", progress)
-            elif (folder / store.STARTED).exists():
-                status = StepStatus(name, folder, "failed" if progress.error else "stopped", progress)
-            else:
-                status = StepStatus(name, folder, "waiting", Progress())
-            statuses.append(status)
-        return statuses
 
     def _write(self, record: dict[str, Any]) -> None:
         write_record(self.path / RECORD, FORMAT, record)

@@ -1,24 +1,65 @@
-"""Run one step in this process, under its folder's lock."""
+"""Run one step in a process of its own, under its folder's lock."""
 
+import multiprocessing
 import os
 import shutil
 import signal
 import sys
 import traceback
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from types import FrameType
 
 from marian_wmt.core import store
 from marian_wmt.core.errors import UserError, describe
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.core.plan import Node
+from marian_wmt.core.processes import stop_with_parent
 from marian_wmt.core.progress import ProgressWriter
 from marian_wmt.core.step import Job
 
 FULL_DISK_BYTES = 1 << 18
+STARTING = "starting"
+"""A step's note until it has news of its own."""
 
 
-def work(node: Node, hardware: Hardware) -> str:
+class Worker:
+    """Making one starts it. It ends with the process that made it."""
+
+    def __init__(self, node: Node, hardware: Hardware) -> None:
+        self.node, self.hardware = node, hardware
+        context = multiprocessing.get_context("fork")  # the driver has no threads; a fork costs no imports
+        self.answer, reply = context.Pipe(duplex=False)
+        self._process = context.Process(target=_serve, args=(node, hardware, os.getpid(), reply))
+        self._process.start()
+        reply.close()
+
+    def terminate(self) -> None:
+        """Have a step that resumes save its work, and drop any other."""
+        self._process.terminate()
+
+    def problem(self) -> str:
+        """Wait for the end, and return what went wrong, or nothing."""
+        try:
+            return str(self.answer.recv())
+        except EOFError:
+            return "its process was killed, perhaps for lack of memory. Run the same command again."
+        finally:
+            self.join()
+
+    def join(self) -> None:
+        self._process.join()
+        self.answer.close()
+
+
+def _serve(node: Node, hardware: Hardware, driver: int, reply: Connection) -> None:
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # the driver turns these into one SIGTERM
+    stop_with_parent(driver)
+    reply.send(_work(node, hardware))  # a pipe carries the message even when the disk is full
+
+
+def _work(node: Node, hardware: Hardware) -> str:
     """Run `node` with its output sent to its log. Return what went wrong, or nothing."""
     signal.signal(signal.SIGTERM, _unwind if node.step.resumes else signal.SIG_DFL)
     try:
@@ -36,7 +77,7 @@ def work(node: Node, hardware: Hardware) -> str:
 
 def _attempt(node: Node, job: Job) -> str:
     try:
-        job.progress.update("starting")
+        job.progress.update(STARTING)
         outcome = node.step.run(job)
         print(outcome.summary, flush=True)
         store.finish(node.name, node.step, job, outcome)

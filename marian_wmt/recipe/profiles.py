@@ -1,0 +1,63 @@
+"""A profile says where a recipe runs. Nothing in it enters a key."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from marian_wmt.core.errors import suggest
+from marian_wmt.engine.container import Image
+from marian_wmt.recipe import catalog, yaml_reader
+from marian_wmt.recipe.tree import Tree
+from marian_wmt.recipe.validation import validate
+from marian_wmt.runners.slurm.requests import Request, Requests
+from marian_wmt.steps import kinds
+
+SECTIONS = ("marian", "slurm")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Without `marian` the default engine runs, and without `slurm` this machine."""
+
+    marian: str | None = None
+    slurm: Requests | None = None
+
+
+def load_profile(name: str) -> Profile:
+    path = catalog.locate(name, catalog.PROFILES)
+    tree = yaml_reader.read_file(path)
+    for section, child in tree.entries().items():
+        if section not in SECTIONS:
+            way_out = (
+                "Put it under `slurm:`." if section in Request.model_fields else suggest(section, SECTIONS)
+            )
+            raise child.error(f"a profile has no section '{section}'. {way_out}")
+    slurm = _requests(tree.get("slurm")) if "slurm" in tree.entries() else None
+    return Profile(_engine(tree.get("marian"), path.absolute().parent), slurm)
+
+
+def _engine(tree: Tree, folder: Path) -> str | None:
+    """Paths are relative to the profile."""
+    if (text := tree.plain()) is None:
+        return None
+    if not isinstance(text, str):
+        raise tree.error("`marian` is a path, or an image as docker:NAME, podman:NAME or apptainer:FILE.")
+    if not (image := Image.parse(text)):
+        return str(folder / Path(text).expanduser())
+    return f"apptainer:{folder / Path(image.name).expanduser()}" if image.runtime == "apptainer" else text
+
+
+def _requests(tree: Tree) -> Requests:
+    by_kind = {}
+    for kind, child in tree.get("kinds").entries().items():
+        with child.blamed():
+            kinds.find(kind)
+        by_kind[kind] = _request(child, f"the profile for `{kind}`")
+    own = {name: child for name, child in tree.entries().items() if name not in ("gpu", "kinds")}
+    for name in own.keys() & kinds.names():
+        raise own[name].error(f"`{name}` is a kind of step. Put it under `kinds:`.")
+    default = _request(Tree.of(tree.place, own), "the profile")
+    return Requests(default, _request(tree.get("gpu"), "the profile for `gpu`"), by_kind)
+
+
+def _request(tree: Tree, subject: str) -> Request:
+    return validate(Request, Tree.of(tree.place, tree.entries()), subject, {})

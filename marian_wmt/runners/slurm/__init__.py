@@ -1,0 +1,1 @@
+"""Hand a whole plan to Slurm, which then needs no driver."""

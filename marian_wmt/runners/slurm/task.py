@@ -1,0 +1,82 @@
+"""What runs inside a job: one step, and what to do when Slurm takes the node back."""
+
+import os
+import signal
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+
+from marian_wmt.core.errors import UserError, describe
+from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.plan import Node
+from marian_wmt.core.progress import Progress, ProgressWriter
+from marian_wmt.engine.marian import using
+from marian_wmt.runners.run_folder import RunFolder
+from marian_wmt.runners.slurm import commands
+from marian_wmt.runners.slurm.requests import Request
+from marian_wmt.runners.worker import STARTING, Worker
+
+TIME_IS_NEAR = signal.SIGURG
+"""Slurm sends it ahead of the time limit to all of a job's processes, and so to Marian, in a container too.
+This one they ignore, whereas submitit's SIGUSR2 would kill them. Pre-emption and `scancel` send SIGTERM."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """It is pickled whole, so a waiting job does not depend on the recipe's file."""
+
+    node: Node
+    run: Path
+    request: Request
+    marian: str | None
+
+    def __call__(self) -> None:
+        try:
+            with using(self.marian):
+                self._work()
+            if self.node.step.publishes:
+                with (folder := RunFolder(self.run)).held():
+                    folder.publish([self.node])
+        except (UserError, OSError) as error:
+            self.node.folder.mkdir(parents=True, exist_ok=True)
+            ProgressWriter(self.node.folder).update("failed", error=describe(error))
+            sys.exit(f"Error: {describe(error)}")
+
+    def _work(self) -> None:
+        worker = Worker(self.node, self._hardware())
+        received = set()
+
+        def stop(number: int, frame: FrameType | None) -> None:
+            received.add(number)
+            if number == signal.SIGTERM or self.node.step.resumes:  # any other step uses its last minutes
+                worker.terminate()
+
+        signal.signal(signal.SIGTERM, stop)
+        signal.signal(TIME_IS_NEAR, stop)
+        if not (problem := worker.problem()):
+            return
+        if not (received if self.node.step.resumes else signal.SIGTERM in received):
+            raise UserError(problem)
+        if TIME_IS_NEAR in received and not self._gains_by_requeue():
+            raise UserError(
+                f"it did not fit into its time limit. Give `{self.node.step.kind}` more `time` in the "
+                "profile, or cut the work into more `shards`."
+            )
+        job = os.environ["SLURM_JOB_ID"]
+        if [entry.state for entry in commands.queue(f"--jobs={job}")] == ["RUNNING"]:  # so not cancelled
+            commands.requeue(job)
+        sys.exit("Stopped by Slurm.")
+
+    def _gains_by_requeue(self) -> bool:
+        return self.node.step.resumes and Progress.read(self.node.folder).note != STARTING
+
+    def _hardware(self) -> Hardware:
+        wanted = self.request.gpus
+        gpus = Hardware.visible().gpus[:wanted] if wanted else ()
+        if len(gpus) < wanted:
+            raise UserError(
+                f"the job asked for {wanted} GPUs, but `nvidia-smi` on {os.uname().nodename} shows "
+                f"{len(gpus)} of them. Check the profile's partition and `setup`."
+            )
+        return Hardware(self.request.cores, gpus)

@@ -1,0 +1,1 @@
+# This machine, with the Marian of the wheel. The default.
