@@ -1,0 +1,47 @@
+"""How well translations keep their source's numbers, as a feature for reranking."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from marian_wmt.numbers.context import MAX_QUANTITIES
+from marian_wmt.numbers.language import language
+from marian_wmt.numbers.matching import candidates, choose
+from marian_wmt.numbers.numerals import DIGITS
+from marian_wmt.numbers.options import Options
+from marian_wmt.numbers.parsing import parse
+from marian_wmt.numbers.quantity import Quantity
+from marian_wmt.numbers.verdicts import Judge
+
+
+def agreement(source: str, hypotheses: Sequence[str], pair: tuple[str, str]) -> list[float]:
+    """For each hypothesis, minus the count of numbers that it loses, invents or changes.
+
+    Without a file for both languages, only runs of digits are compared.
+    """
+    ours, theirs = map(language, pair)
+    sources = parse(source, ours) if ours and theirs else []
+    if not ours or not theirs or len(sources) > MAX_QUANTITIES:
+        runs = _runs(source)
+        return [0.0 - max((runs - other).total(), (other - runs).total()) for other in map(_runs, hypotheses)]
+    judge = Judge(ours, theirs, Options())
+    needed = any(map(_counts, sources))
+
+    def score(hypothesis: str) -> float:
+        targets = parse(hypothesis, theirs)[:MAX_QUANTITIES] if needed or theirs.may_count(hypothesis) else []
+        right = [match for match in choose(candidates(sources, targets, judge)) if match.verdict.right]
+        lost = set(sources) - {match.source for match in right}
+        invented = set(targets) - {match.target for match in right}
+        return 0.0 - max(sum(map(_counts, lost)), sum(map(_counts, invented)))
+
+    scores = {hypothesis: score(hypothesis) for hypothesis in set(hypotheses)}
+    return [scores[hypothesis] for hypothesis in hypotheses]
+
+
+def _counts(quantity: Quantity) -> bool:
+    """Small numbers in words come and go freely, as in `no one`."""
+    return bool(DIGITS.search(quantity.text)) or (bool(quantity.units) and not quantity.unsure)
+
+
+def _runs(line: str) -> Counter[str]:
+    return Counter("".join(str(unicodedata.decimal(digit)) for digit in run) for run in DIGITS.findall(line))

@@ -1,0 +1,57 @@
+"""What the fixer found in a line."""
+
+from dataclasses import dataclass
+
+CLASSES = {
+    "A": "number kept, unit kept",
+    "B": "number kept, unit changed",
+    "C": "number changed, unit kept",
+    "D": "number changed, unit changed",
+    "E": "not found in the translation",
+}
+"""Table 3 of Gebauer et al. (2021), for the source's expressions with a unit."""
+
+REASONS = {
+    "unit": "the unit changed without its number",
+    "conversion": "a wrong conversion",
+    "separator": "separators were not converted",
+    "scale": "a wrong scale",
+    "digits": "changed digits",
+    "sign": "a lost minus sign",
+    "invented": "a currency that the source does not name",
+    "rough": "rounded by more than the tolerance",
+    "missing": "not found in the translation",
+    "crowded": "too many numbers to check",
+    "converted": "converted as asked",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """`translation[start:end]` is `found`, and becomes `replacement`. With None it is only flagged."""
+
+    kind: str
+    source: str
+    found: str = ""
+    start: int = 0
+    end: int = 0
+    replacement: str | None = None
+
+    @property
+    def reason(self) -> str:
+        return REASONS[self.kind]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    text: str
+    """The translation after the edits."""
+    faults: tuple[Fault, ...] = ()
+    classes: str = ""
+    """A letter of `CLASSES` for each of the source's expressions with a unit, before the edits."""
+    separated: int = 0
+    """How many of the source's numbers have a separator."""
+
+    @property
+    def edits(self) -> list[Fault]:
+        return [fault for fault in self.faults if fault.replacement is not None]

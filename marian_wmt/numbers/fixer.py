@@ -1,0 +1,153 @@
+"""Check a translation's numbers against its source, and repair what is surely wrong."""
+
+import shutil
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, cast
+
+from marian_wmt.core.files import read_record, write_record
+from marian_wmt.numbers.context import MAX_QUANTITIES
+from marian_wmt.numbers.doubts import doubtful
+from marian_wmt.numbers.findings import Fault, Result
+from marian_wmt.numbers.language import Language, check_pair, language
+from marian_wmt.numbers.matching import Affinity, Match, candidates, choose
+from marian_wmt.numbers.numerals import digits_of, tidy
+from marian_wmt.numbers.options import Options
+from marian_wmt.numbers.parsing import parse
+from marian_wmt.numbers.quantity import Quantity
+from marian_wmt.numbers.units import SHARE, TEMPERATURE, Unit
+from marian_wmt.numbers.verdicts import Judge, Verdict
+from marian_wmt.numbers.writing import Writer
+
+if TYPE_CHECKING:
+    from marian_wmt.numbers.tally import Tally
+
+FILE = "numbers.json"
+TABLES = "numbers.lexicon.npz"
+FORMAT = 1
+
+
+class Fixer:
+    """`lexicon` is a file of word alignment tables, which break ties between equally good matches."""
+
+    def __init__(
+        self, pair: tuple[str, str], options: Options | None = None, lexicon: Path | None = None
+    ) -> None:
+        check_pair(pair)
+        self.pair, self.options, self.lexicon = pair, options or Options(), lexicon
+        self._source, self._target = (cast(Language, language(code)) for code in pair)
+        self._judge = Judge(self._source, self._target, self.options)
+        self._affinity: Affinity | None = None
+        if lexicon:
+            from marian_wmt.numbers.neighbours import Neighbours
+
+            self._affinity = Neighbours(lexicon, pair)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """The fixer of a model folder."""
+        record = read_record(folder / FILE, FORMAT)
+        tables = folder / TABLES if record["lexicon"] else None
+        return cls((record["source"], record["target"]), Options(**record["options"]), tables)
+
+    def save(self, folder: Path) -> None:
+        for name in (FILE, TABLES):  # they may be links to another model's
+            (folder / name).unlink(missing_ok=True)
+        if self.lexicon:
+            shutil.copyfile(self.lexicon, folder / TABLES)
+        languages = dict(zip(("source", "target"), self.pair, strict=True))
+        record = {**languages, "options": asdict(self.options), "lexicon": bool(self.lexicon)}
+        write_record(folder / FILE, FORMAT, record)
+
+    def fix(self, source: str, translation: str, tally: "Tally | None" = None) -> str:
+        result = self.check(source, translation)
+        if tally:
+            tally.add(source, translation, result)
+        return result.text if result else translation
+
+    def check(self, source: str, translation: str) -> Result | None:
+        """None where the source has nothing to check."""
+        if not self._source.may_count(source):
+            return None
+        sources = parse(source, self._source)
+        if not any(
+            q.units or q.value >= 100 or (q.numeral and q.numeral.separated) for q in sources if not q.label
+        ):
+            return None
+        result = self._examine(sources, translation)
+        if result.edits and self._examine(sources, result.text).edits:  # a repair that does not hold is none
+            flags = tuple(replace(fault, replacement=None) for fault in result.faults)
+            return replace(result, text=translation, faults=flags)
+        return result
+
+    def _examine(self, sources: list[Quantity], translation: str) -> Result:
+        separated = [q for q in sources if q.numeral and q.numeral.separated and not q.label]
+        multipliers = (
+            tidy(q.value / q.scale) for q in sources if not q.label and (q.value > 999 or q.value % 1)
+        )
+        targets = parse(translation, self._target, {digits_of(f"{n:.15g}"): n for n in multipliers})
+        if max(len(sources), len(targets)) > MAX_QUANTITIES:
+            return Result(translation, (Fault("crowded", ""),))
+        possible = candidates(sources, targets, self._judge)
+        chosen = choose(possible, self._affinity)
+        faults = [fault for match in chosen if (fault := self._fault(match, chosen, possible))]
+        faults.sort(key=lambda fault: fault.start)
+        text = translation
+        for fault in reversed(faults):
+            if fault.replacement is not None:
+                text = text[: fault.start] + fault.replacement + text[fault.end :]
+        matches = {match.source: match for match in chosen}
+        measured = [q for q in sources if q.units and not q.is_a(SHARE) and not q.unsure]
+        faults += [Fault("missing", q.text) for q in measured if q not in matches]
+        return Result(text, tuple(faults), "".join(_class(matches.get(q)) for q in measured), len(separated))
+
+    def _fault(self, match: Match, chosen: list[Match], possible: list[Match]) -> Fault | None:
+        s, t, verdict = match.source, match.target, match.verdict
+        asked = self._asked(match, possible)
+        if verdict.right and not asked:
+            return None
+        text = None
+        if not doubtful(match, chosen, possible, self._source):
+            writer = Writer(self._target, t)
+            text = writer.write(*(asked or _restored(match, writer)), s)
+        if text == t.text and (verdict.right or not t.unit_word):
+            return None
+        kind = "converted" if verdict.right else verdict.name.lower()
+        return Fault(kind, s.text, t.text, t.start, t.end, None if text == t.text else text)
+
+    def _asked(self, match: Match, possible: list[Match]) -> tuple[float, Unit] | None:
+        """What the options want in the target's place, unless it is there already."""
+        s, t, options = match.source, match.target, self.options
+        if not (options.convert or options.currency) or not t.units or not s.meant:
+            return None
+
+        def fits(unit: Unit) -> bool:
+            return unit.system == options.convert or unit.name == options.currency
+
+        stated = (m.target for m in possible if m.source is s and m.verdict.right and m.target.meant)
+        if any(fits(target.meant[0]) for target in stated):
+            return None
+        change = s.is_a(TEMPERATURE) and self._source.cued("change", s.context)
+        if len(s.meant) == 1 and fits(s.meant[0]):
+            return (s.signed, s.meant[0]) if s.meant[0] not in t.units else None
+        return options.converted(s, change=change)
+
+
+def _restored(match: Match, writer: Writer) -> tuple[float, Unit | None]:
+    """The source's value and unit. A unit that the target has no word for is converted to the target's."""
+    s, t = match.source, match.target
+    if match.verdict is Verdict.INVENTED or not (t.units or (s.units and s.scale == 1 < t.scale)):
+        return s.signed, None
+    dimensions = {unit.dimension for unit in t.meant}
+    unit = min(s.meant or t.meant, key=lambda unit: (unit not in t.meant, unit.dimension not in dimensions))
+    if not writer.knows(unit) and t.meant and (value := unit.in_units_of(t.meant[0], s.signed)):
+        return tidy(value), t.meant[0]
+    return s.signed, unit
+
+
+def _class(match: Match | None) -> str:
+    if not match or not match.target.units:
+        return "E"
+    s, t = match.source, match.target
+    number_kept = s.value == t.value or match.verdict in (Verdict.SEPARATOR, Verdict.UNIT, Verdict.IMPLIED)
+    return "ABCD"[2 * (not number_kept) + set(s.meant).isdisjoint(t.units)]

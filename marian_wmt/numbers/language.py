@@ -1,0 +1,167 @@
+"""A language's notation, number words and unit words, as its file in data/ gives them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.corpus.languages import language_of
+from marian_wmt.numbers.numerals import Notation
+from marian_wmt.numbers.phrases import NumberWord, Phrases, UnitWord
+from marian_wmt.numbers.units import DATA, MONEY, all_units, read_data
+
+_INFLECTED = re.compile(r"\+(\w+)")
+_WORDS_APART = bytes(
+    ord(chr(byte).lower())
+    if chr(byte).isalpha() and byte < 128
+    else 32
+    if byte < 128 or byte == 0xE2
+    else byte
+    for byte in range(256)
+)
+"""Turns UTF-8 into lower-case words between spaces. 0xE2 starts the typographic quotes and dashes."""
+
+
+class Language:
+    """Use `language(code)`, which reads each file once."""
+
+    def __init__(self, code: str) -> None:
+        self.code = code
+        self._data = data = read_data(code)
+        self.notation = Notation(data["decimal"], data["groups"])
+        self.spaced: bool = data.get("spaced", True)
+        self.ordinal_dot: bool = data.get("ordinal_dot", False)
+        self.adjective_joiner: str = data.get("adjective_joiner", "")
+        self.prefixes = _entries(data.get("prefixes", ""))
+        self.assumed = [all_units()[name] for name in _entries(data.get("assumed", ""))]
+        self.home = next((unit for unit in self.assumed if unit.dimension == MONEY), None)
+        self.agreement: dict[str, list[int]] = data.get("agreement", {})
+        self.cases = {
+            word: int(case)
+            for case, words in data.get("prepositions", {}).items()
+            for word in _entries(words)
+        }
+        self.roles = {word: set[str]() for words in data["words"].values() for word in _entries(words)}
+        for role, words in data["words"].items():
+            for word in _entries(words):
+                self.roles[word].add(role)
+        self.number_words = list(self._number_words())
+        self.unit_words = list(self._unit_words())
+        self.adjectives = {word.text: word for word in self.unit_words if word.adjective}
+        self._index()
+
+    def plays(self, role: str, token: str) -> bool:
+        """Whether `token` is listed under `role` in [words]."""
+        return role in self.roles.get(token.lower(), ())
+
+    def cued(self, topic: str, text: str) -> bool:
+        """Whether a word of `text` starts as one of those under `topic` in [cues]."""
+        return topic in self._cues and bool(self._cues[topic].search(text))
+
+    def may_count(self, line: str) -> bool:
+        """A quick test: a line without digits, scales and units holds nothing to repair."""
+        if self._hints.search(line):
+            return True
+        return not self._telltales.isdisjoint(line.encode(errors="ignore").translate(_WORDS_APART).split())
+
+    def _index(self) -> None:
+        nouns = [word for word in self.unit_words if not word.adjective]
+        scales = [word.text for word in self.number_words if word.scale]
+        if self.spaced:
+            self.tokens = re.compile(rf"([^\W\d_]+|{self.notation.pattern}|\S)")
+        else:
+            known = [*(word.text for word in (*self.number_words, *nouns)), *self.roles]
+            known = [text for text in known if not text.isascii()]
+            self.tokens = re.compile(rf"({self.notation.pattern}|[A-Za-z]+|{any_of(known)}|\S)")
+        self.numbers, self.units, self.currencies = (
+            Phrases[NumberWord](),
+            Phrases[UnitWord](),
+            Phrases[UnitWord](),
+        )
+        for number in self.number_words:
+            self.numbers.add(self.tokens.findall(number.text), number)
+        for word in nouns:
+            self.units.add(self.tokens.findall(word.text), word)
+            if word.symbol and word.units[0].dimension == MONEY and not word.doubtful:
+                self.currencies.add(self.tokens.findall(word.text)[::-1], word)
+        self.openings = {
+            self.tokens.findall(word.text)[0][:3] for word in self.number_words if not word.symbol
+        }
+        self.scale_openings = {
+            word.text[:3] for word in self.number_words if word.value in (1e3, 1e6, 1e9, 1e12)
+        }
+        edge = r"\b" if self.spaced else ""
+        cues = self._data.get("cues", {}).items()
+        self._cues = {
+            topic: re.compile(f"(?i){edge}(?:{'|'.join(_entries(stems))})") for topic, stems in cues
+        }
+        stems = [stem for stem, word in self.adjectives.items() if word.units]
+        self._hints = re.compile(any_of([*stems, *([] if self.spaced else scales)], r"\d"))
+        telltales = [*scales, *(word.text for word in nouns if not word.doubtful)]
+        self._telltales = {text.lower().encode() for text in telltales if len(text) > 1}
+
+    def _number_words(self) -> Iterator[NumberWord]:
+        for table in ("numbers", "scales", "scale_symbols"):
+            kind = {"scale": table != "numbers", "symbol": table == "scale_symbols"}
+            for value, entries in self._data.get(table, {}).items():
+                for text, forms in self._spellings(entries):
+                    yield NumberWord(text=text, forms=forms, value=float(value), **kind)
+
+    def _unit_words(self) -> Iterator[UnitWord]:
+        """In the order of preference for writing."""
+        tables: list[tuple[dict[str, str], dict[str, Any]]] = [
+            (self._data["units"], {}),
+            (read_data("units")["symbols"], {"symbol": True}),
+            (self._data.get("symbols", {}), {"symbol": True}),
+            (self._data.get("adjectives", {}), {"adjective": True}),
+        ]
+        for table, kind in tables:
+            for names, entries in table.items():
+                units = tuple(all_units()[name] for name in names.split())
+                for text, forms in self._spellings(entries):
+                    doubtful = "doubtful" in self.roles.get(text.lower(), ())
+                    yield UnitWord(text=text, forms=forms, units=units, doubtful=doubtful, **kind)
+
+    def _spellings(self, entries: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Expand each `stem+declension`, and give each form with its paradigm."""
+        for entry in _entries(entries):
+            parts = _INFLECTED.split(entry)
+            if len(parts) == 1:
+                yield entry, ()
+                continue
+            template = "{}".join(parts[::2])
+            endings = zip(*(self._data["declensions"][name] for name in parts[1::2]), strict=True)
+            forms = tuple(template.format(*each) for each in endings)
+            yield from ((form, forms) for form in dict.fromkeys(forms))
+
+
+def _entries(text: str) -> list[str]:
+    return text.split(", ") if text else []
+
+
+def any_of(texts: Iterable[str], *patterns: str) -> str:
+    """A pattern that prefers the longest of `texts`."""
+    return "|".join([*patterns, *map(re.escape, sorted(set(texts), key=lambda text: (-len(text), text)))])
+
+
+def known_languages() -> list[str]:
+    return sorted(path.stem for path in DATA.glob("*.toml") if path.stem != "units")
+
+
+@cache
+def language(code: str) -> Language | None:
+    """None for a language without a file."""
+    return Language(language_of(code)) if language_of(code) in known_languages() else None
+
+
+def check_pair(pair: tuple[str, str]) -> None:
+    """Raise UserError unless numbers can be read in the source language and written in the target."""
+    source, target = map(language_of, pair)
+    readable = known_languages()
+    if source not in readable or target not in readable or "agreement" not in read_data(target):
+        writable = [code for code in readable if "agreement" in read_data(code)]
+        raise UserError(
+            f"there are no number rules for {'-'.join(pair)}. The source can be {', '.join(readable)}, and the "
+            f"target {', '.join(writable)}. docs/numbers.md says how to add a language."
+        )

@@ -1,0 +1,89 @@
+"""Numbers in digits: read them by a language's separators, and write them."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+SPACES = " \u00a0\u202f\u2009"
+MAX_DIGITS = 15
+"""What a float holds exactly. Longer strings of digits are codes."""
+DIGITS = re.compile(r"\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Numeral:
+    """What a run of digits and separators says."""
+
+    value: float
+    decimals: int = 0
+    proper: bool = True
+    """Whether the language writes numbers this way."""
+    foreign: float | None = None
+    """What it says with the point and the comma in each other's roles."""
+    separated: bool = False
+
+
+@dataclass(frozen=True)
+class Notation:
+    """The marks that a language accepts. It writes the first of each."""
+
+    decimal: str
+    groups: str
+
+    @property
+    def pattern(self) -> str:
+        """Matches a numeral, or whatever looks like one: a time, a date, a version."""
+        marks = re.escape(f".,:/：{self.decimal}{self.groups}".replace(" ", ""))
+        return rf"(?:[1-9]\d{{0,2}}(?:[{SPACES}]\d{{3}}(?!\d))+|\d+)(?:[{marks}]\d+)*"
+
+    def read(self, text: str) -> Numeral | None:
+        """None for what is no number under either convention."""
+        if text.isdecimal():
+            return Numeral(float(text)) if len(text) <= MAX_DIGITS else None
+        own = _read(text, self.decimal, self.groups)
+        foreign = _read(text, *((".", ",") if self.decimal[0] == "," else (",", ".")))
+        if best := own or foreign:
+            return Numeral(*best, bool(own), foreign[0] if foreign else None, separated=True)
+        return None
+
+    def write(self, value: float, decimals: int = 0) -> str:
+        """With at least `decimals` places."""
+        places = max(decimals, decimal_places(value))
+        return f"{value:,.{places}f}".translate({ord(","): self.groups[0], ord("."): self.decimal[0]})
+
+
+def _read(text: str, decimal: str, groups: str) -> tuple[float, int] | None:
+    if not (match := _form(decimal, groups).fullmatch(text)):
+        return None
+    whole, fraction = digits_of(match["whole"]), match["fraction"] or ""
+    return (float(f"{whole}.{fraction}"), len(fraction)) if len(whole + fraction) <= MAX_DIGITS else None
+
+
+@cache
+def _form(decimal: str, groups: str) -> re.Pattern[str]:
+    group = f"[{groups}{SPACES}]"
+    whole = rf"\d+|(?!0)\d{{1,3}}(?:{group}\d{{3}})+|\d\d?(?:,\d\d)+,\d{{3}}"  # the last is India's 1,00,000
+    return re.compile(rf"(?P<whole>{whole})(?:[{decimal}](?P<fraction>\d+))?")
+
+
+def digits_of(text: str) -> str:
+    return "".join(DIGITS.findall(text))
+
+
+def tidy(value: float) -> float:
+    """Without the noise of binary arithmetic, so that equal amounts compare equal."""
+    return float(f"{value:.{MAX_DIGITS}g}")
+
+
+def significand(value: float) -> str:
+    """The significant digits: 12 for both 0.012 and 1200."""
+    return f"{abs(value):.{MAX_DIGITS - 1}e}".partition("e")[0].replace(".", "").rstrip("0")
+
+
+def rounded(value: float, digits: int) -> float:
+    """To so many significant digits."""
+    return float(f"{value:.{max(digits, 1)}g}")
+
+
+def decimal_places(value: float) -> int:
+    return max(0, len(significand(value)) - 1 - int(f"{value:.{MAX_DIGITS - 1}e}".partition("e")[2]))

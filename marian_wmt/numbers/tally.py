@@ -1,0 +1,73 @@
+"""Add up what the fixer finds, in flat memory."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from marian_wmt.numbers.findings import CLASSES, Fault, Result
+
+SAMPLES = 20
+_SAMPLE_LENGTH = 400
+
+
+@dataclass
+class Tally:
+    """The classes and the separators describe the text before any edit."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    classes: Counter[str] = field(default_factory=Counter)
+    edits: Counter[str] = field(default_factory=Counter)
+    flags: Counter[str] = field(default_factory=Counter)
+    samples: list[dict[str, Any]] = field(default_factory=list)
+
+    def add(self, source: str, translation: str, result: Result | None) -> None:
+        """Count the next line."""
+        self.counts["lines"] += 1
+        if not result:
+            return
+        self.classes.update(result.classes)
+        self.counts["separated"] += result.separated
+        self.counts["edited_lines"] += result.text != translation
+        for fault in result.faults:
+            (self.flags if fault.replacement is None else self.edits)[fault.kind] += 1
+            if fault.replacement is not None and len(self.samples) < SAMPLES:
+                lines = {"source_line": source[:_SAMPLE_LENGTH], "translation": translation[:_SAMPLE_LENGTH]}
+                self.samples.append({**fault_as_json(self.counts["lines"], fault), **lines})
+
+    def as_json(self) -> dict[str, Any]:
+        unconverted = self.edits["separator"] + self.flags["separator"]
+        return {
+            "lines": self.counts["lines"],
+            "edited_lines": self.counts["edited_lines"],
+            "classes": {letter: self.classes[letter] for letter in CLASSES},
+            "separators": {"numbers": self.counts["separated"], "unconverted": unconverted},
+            "edits": dict(self.edits.most_common()),
+            "flags": dict(self.flags.most_common()),
+            "samples": self.samples,
+        }
+
+    @classmethod
+    def total(cls, records: Iterable[Mapping[str, Any]]) -> "Tally":
+        """Add up what `as_json` gave for consecutive parts of a text."""
+        tally = cls()
+        for record in records:
+            tally.samples += [{**s, "line": s["line"] + tally.counts["lines"]} for s in record["samples"]]
+            tally.counts.update(lines=record["lines"], edited_lines=record["edited_lines"])
+            tally.counts["separated"] += record["separators"]["numbers"]
+            for name in ("classes", "edits", "flags"):
+                getattr(tally, name).update(record[name])
+        del tally.samples[SAMPLES:]
+        return tally
+
+    def __str__(self) -> str:
+        kinds = ", ".join(f"{kind} {count:,}" for kind, count in self.edits.most_common())
+        edited = f"{self.counts['edited_lines']:,} of {self.counts['lines']:,} lines"
+        return (
+            f"{edited} with repairs{f' ({kinds})' if kinds else ''}; {self.flags.total():,} flagged and left"
+        )
+
+
+def fault_as_json(line: int, fault: Fault) -> dict[str, Any]:
+    names = ("kind", "reason", "source", "found", "start", "end", "replacement")
+    return {"line": line, **{name: getattr(fault, name) for name in names}}

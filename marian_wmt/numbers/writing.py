@@ -1,0 +1,154 @@
+"""Rewrite a quantity in the target's notation, with the forms that its number and its case call for."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from functools import cache
+
+from marian_wmt.numbers.language import Language
+from marian_wmt.numbers.numerals import decimal_places, tidy
+from marian_wmt.numbers.phrases import NumberWord, UnitWord, Word
+from marian_wmt.numbers.quantity import Quantity
+from marian_wmt.numbers.units import MONEY, TEMPERATURE, Unit
+
+_SCALES = (1e12, 1e9, 1e6)
+
+
+class Writer:
+    """Writes the text that takes the place of `old`. What need not change stays as it is spelt."""
+
+    def __init__(self, language: Language, old: Quantity) -> None:
+        self._language, self._old = language, old
+
+    def knows(self, unit: Unit) -> bool:
+        return any(unit in word.units for word in self._language.unit_words)
+
+    def write(self, value: float, unit: Unit | None, source: Quantity) -> str | None:
+        """None if the language lacks a word. `source` shows the precision, and whether to use a symbol."""
+        old = self._old
+        if source.parts and unit in source.meant and (value != old.signed or old.parts):
+            parts = [(part.value, self._word(part.meant[0], symbol=False)) for part in source.parts]
+            if old.unit_word and not old.unit_word.adjective and all(word for _, word in parts):
+                return " ".join(f"{n:g} {self._form(word, n, 1)}" for n, word in parts if word)
+            value = round(value, 2)
+        changed = unit is not None and unit not in old.meant
+        sign = old.line[old.start : old.number_start] if not old.prefixed else ""
+        if unit and unit.dimension == TEMPERATURE and (value < 0) != old.negative:
+            sign = "-" if value < 0 else ""
+        number, multiplier, scale = self._number(abs(value), source, changed)
+        if unit is None or (old.units and not old.unit_word):
+            return sign + number
+        word = old.unit_word
+        if changed or not word:
+            model = source.unit_word if abs(value) != old.value and source.unit_word else word
+            word = self._word(unit, symbol=bool(model and model.symbol and not old.prefixed))
+        if not word:
+            return None
+        if changed and unit.dimension == MONEY and (prefix := self._prefix(unit)):
+            return sign + prefix + number
+        if old.prefixed and not changed:
+            return old.line[old.start : old.number_start] + number
+        return sign + number + self._suffix(word, number, multiplier, scale)
+
+    def _number(self, value: float, source: Quantity, unit_changes: bool) -> tuple[str, float, float]:
+        """The text, and the multiplier and the scale that the unit has to agree with."""
+        old, write = self._old, self._language.notation.write
+        line, multiplier = old.line, tidy(old.value / old.scale)
+        gendered = unit_changes and not old.numeral and value % 10 in (1, 2) and self._language.cases
+        if value == old.value and (not old.numeral or old.numeral.proper) and not gendered and not old.parts:
+            return line[old.number_start : old.number_end], multiplier, old.scale
+        scale = self._scale(value, source)
+        new = tidy(value / scale)
+        places = source.numeral.decimals if source.numeral and source.numeral.value == new else 0
+        kept = new == multiplier and old.numeral and old.numeral.proper
+        text = line[old.number_start : old.multiplier_end] if kept else write(new, places)
+        if scale == 1 or (old.scale > 1 and not old.scale_word and scale == source.scale):
+            return text, new, scale
+        if (
+            scale == old.scale
+            and old.scale_word
+            and (not old.scale_word.forms or self._alike(new, multiplier))
+        ):
+            return text + line[old.multiplier_end : old.number_end], new, scale
+        word = self._scale_word(scale)
+        attached = word.symbol and line[old.multiplier_end : old.multiplier_end + 1].isalpha()
+        return text + ("" if attached else " ") + self._form(word, new, 1), new, scale
+
+    def _scale(self, value: float, source: Quantity) -> float:
+        old = self._old
+        if old.numeral and old.numeral.foreign and tidy(old.numeral.foreign * old.scale) == value:
+            return old.scale
+        if old.scale == source.scale == 1 and source.numeral:
+            return 1
+        scale = next((scale for scale in _SCALES if value >= scale), 1e3 if old.scale == 1e3 else 1)
+        places = decimal_places(tidy(value / scale))
+        return scale if places <= (0 if scale == 1e3 else 3) or scale == source.scale else 1
+
+    def _scale_word(self, scale: float) -> NumberWord:
+        symbol = bool(self._old.scale_word and self._old.scale_word.symbol)
+        words = [word for word in self._language.number_words if word.scale and word.value == scale]
+        return min(words, key=lambda word: word.symbol != symbol)
+
+    def _word(self, unit: Unit, *, symbol: bool) -> UnitWord | None:
+        adjective = bool(self._old.unit_word and self._old.unit_word.adjective)
+        words = [
+            word
+            for word in self._language.unit_words
+            if unit in word.units and word.adjective == adjective and not word.doubtful
+        ]
+        return min(words, key=lambda word: word.symbol != symbol, default=None)
+
+    def _prefix(self, unit: Unit) -> str:
+        """`£` where the language has it, else `CZK ` where a word after the number would not fit."""
+        old, language = self._old, self._language
+        for word in language.unit_words:
+            if word.text in language.prefixes and word.units[0] is unit:
+                if old.prefixed or not old.unit_word or old.unit_word.symbol:
+                    return word.text
+        code = old.unit_word and old.unit_word.text.isupper()
+        needed = code or old.heads_range or language.plays("article", old.before)
+        return f"{unit.name} " if old.prefixed and needed and (language.prefixes or old.heads_range) else ""
+
+    def _suffix(self, word: UnitWord, number: str, multiplier: float, scale: float) -> str:
+        old = self._old
+        suffixed = old.unit_word and not old.prefixed and not old.parts
+        gap = old.line[old.number_end : old.unit_start] if suffixed else " "
+        if word.adjective and old.unit_word:
+            gap = gap or (self._language.adjective_joiner if number[-1].isdecimal() else "")
+            return gap + word.text + old.line[old.unit_start + len(old.unit_word.text) : old.end]
+        form = self._form(word, multiplier, scale)
+        if word is old.unit_word and form == word.text and suffixed:
+            return old.line[old.number_end : old.end]
+        return (gap if gap or (word.symbol and not number[-1].isalpha()) else " ") + form
+
+    def _form(self, word: Word, multiplier: float, scale: float) -> str:
+        if not word.forms:
+            return word.text.rstrip(".") if self._old.line.startswith(".", self._old.end) else word.text
+        if scale > 1:  # millions of
+            return word.forms[self._slots(scale)[self._case() if not self._language.cases else 0]]
+        return word.forms[self._slots(multiplier)[self._case()]]
+
+    def _case(self) -> int:
+        """The case in which the old words stand, with the preposition to choose among several."""
+        old = self._old
+        cases = list(range(len(self._slots(1))))
+        if old.line[old.number_end : old.unit_start] == "-":
+            return cases[-1]
+        word = old.scale_word if old.scale > 1 and self._language.cases else old.unit_word
+        slots = self._slots(tidy(old.value / old.scale) if word is old.scale_word else old.value)
+        if word and word.forms:
+            cases = [case for case in cases if word.forms[slots[case]] == word.text] or cases
+        governed = self._language.cases.get(old.before)
+        return governed if governed in cases else cases[0]
+
+    def _slots(self, count: float) -> list[int]:
+        return self._language.agreement[_plural_rule(self._language.code)(Decimal(f"{count:.15g}"))]
+
+    def _alike(self, a: float, b: float) -> bool:
+        return self._slots(a) == self._slots(b)
+
+
+@cache
+def _plural_rule(code: str) -> Callable[[Decimal], str]:
+    from babel import Locale
+
+    return Locale(code).plural_form
