@@ -86,7 +86,7 @@ class _Scanner:
 
     def _digits(self, q: Quantity, at: int) -> int:
         text, mark, rest = self.tokens[at : at + 3]
-        if mark in (",", ".") and not self.gaps[at + 1] and (value := self.expected.get(text + rest)):
+        if mark in (",", ".") and rest and not self.gaps[at + 1] and (value := self.expected.get(text + rest)):
             q.numeral = Numeral(value, proper=False, foreign=value, separated=True)
             return at + 3
         q.numeral = self.language.notation.read(text)
