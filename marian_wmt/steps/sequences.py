@@ -36,9 +36,11 @@ class Sequences(Step[Bitext]):
         rows = read_text_rows([data.file(column) for column in data.languages + (DOCUMENTS,) * labelled])
         rows = job.progress.track(rows if labelled else ((*row, "") for row in rows), data.lines)
         tally = Counter(sentences=0, single=0, dropped=0)
-        encoders = [self.vocab.encoder(language, job.hardware.cores).encode for language in data.languages]
-        pairs = sequences(rows, encoders, self.max_characters, self.max_subwords, self.seed, tally)
-        lines = write_rows(self.output().files(job.folder), (tuple(map(str.encode, p)) for p in pairs))
+        first, second = (self.vocab.encoder(language, job.hardware.cores) for language in data.languages)
+        with first, second:
+            encoders = first.encode, second.encode
+            pairs = sequences(rows, encoders, self.max_characters, self.max_subwords, self.seed, tally)
+            lines = write_rows(self.output().files(job.folder), (tuple(map(str.encode, p)) for p in pairs))
         if not lines:
             raise UserError(f"no pair of '{data.name}' fits. Raise `max_characters` or `max_subwords`.")
         summary = f"{lines:,} sequences of {tally['sentences']:,} pairs, {tally['single']:,} of them single"
