@@ -4,6 +4,8 @@ import fcntl
 import hashlib
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
@@ -16,6 +18,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "marian-wmt"
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process is making `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_name(f".{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def download(url: str, path: Path, checksum: str | None = None) -> Path:
     """Return `path`, first getting it from `url` if it is not there. It appears whole or not at all.
 
@@ -23,10 +34,8 @@ def download(url: str, path: Path, checksum: str | None = None) -> Path:
     """
     if path.exists():
         return path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial, version, lock = (path.with_name(f".{path.name}.{end}") for end in ("partial", "version", "lock"))
-    with lock.open("w") as held:
-        fcntl.flock(held, fcntl.LOCK_EX)
+    partial, version = (path.with_name(f".{path.name}.{end}") for end in ("partial", "version"))
+    with locked(path):
         if path.exists():
             return path
         if problem := _complete(url, partial, version) or _verify(partial, checksum):
@@ -36,7 +45,6 @@ def download(url: str, path: Path, checksum: str | None = None) -> Path:
             )
         partial.replace(path)
         version.unlink(missing_ok=True)
-        lock.unlink(missing_ok=True)
     return path
 
 

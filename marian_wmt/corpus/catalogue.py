@@ -1,10 +1,12 @@
-"""Test sets that sacreBLEU knows by name. It downloads them once, into $SACREBLEU or ~/.sacrebleu."""
+"""Test sets that sacreBLEU knows by name. They are downloaded once, into $SACREBLEU or ~/.sacrebleu."""
 
 import difflib
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
+from marian_wmt.core.downloads import download, locked
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.corpus.languages import language_of
 from marian_wmt.corpus.text import STDIN
@@ -21,6 +23,7 @@ class NamedSet:
     usual: list[str]  # the translators that sacreBLEU scores against
     systems: dict[str, Path]
     origins: Path | None
+    documents: Path | None
 
 
 def is_file(name: str) -> bool:
@@ -39,28 +42,37 @@ def is_file(name: str) -> bool:
     raise UserError(f"{name}: file not found. {hint}")
 
 
+def direction_of(name: str, pair: tuple[str, str] | None) -> str:
+    """How a set spells `pair`, refusing a set or a direction that does not exist."""
+    from sacrebleu.dataset import DATASETS
+
+    if name not in DATASETS:
+        raise UserError(f"sacreBLEU has no test set '{name}'. {suggest(name, DATASETS)}")
+    directions = DATASETS[name].langpairs
+    if pair is None:
+        raise UserError(f"The test set {name} needs --pair. Choose from: {', '.join(directions)}.")
+    for direction in ("-".join(pair), "-".join(map(language_of, pair))):
+        if direction in directions:
+            return direction
+    raise UserError(f"The test set {name} has no {direction}. {suggest('', directions)}")
+
+
 def fetch(name: str, pair: tuple[str, str] | None) -> NamedSet:
     """Find a test set's files, downloading them if need be."""
     from sacrebleu.dataset import DATASETS
-    from sacrebleu.utils import SACREBLEU_DIR
 
+    direction = direction_of(name, pair)
     dataset: Any = DATASETS[name]
-    if pair is None:
-        raise UserError(f"The test set {name} needs --pair. Choose from: {', '.join(dataset.langpairs)}.")
-    direction = "-".join(pair)
-    if direction not in dataset.langpairs:
-        direction = "-".join(map(language_of, pair))
-    if direction not in dataset.langpairs:
-        raise UserError(f"The test set {name} has no {direction}. {suggest('', dataset.langpairs)}")
     try:
+        if not Path(dataset._get_txt_file_path(direction, "src")).exists():
+            _unpack(dataset, direction)
         files = dict(zip(dataset.fieldnames(direction), map(Path, dataset.get_files(direction)), strict=True))
         usual = set(map(Path, dataset.get_reference_files(direction)))
-    except (Exception, SystemExit) as error:  # sacreBLEU exits on a bad checksum or certificate
-        reason = "a bad checksum or certificate" if isinstance(error, SystemExit) else error
-        folder = Path(SACREBLEU_DIR, name)
+    except UserError:
+        raise
+    except Exception as error:  # whatever a damaged archive makes of sacreBLEU's readers
         raise UserError(
-            f"Could not get the test set {name} ({reason}). Check the network, delete {folder} and try "
-            "again; or copy that folder from a machine that has it."
+            f"Could not read the test set {name} ({error}). Delete {dataset._outdir} and try again."
         ) from error
     fields = [field for field in files if field.partition(":")[0] == "ref"]
     references = {field.partition(":")[2]: files[field] for field in sorted(fields)}
@@ -70,4 +82,17 @@ def fetch(name: str, pair: tuple[str, str] | None) -> NamedSet:
         usual=[translator for translator, path in references.items() if path in usual],
         systems={field: path for field, path in files.items() if field not in (*_METADATA, *fields)},
         origins=files.get("origlang"),
+        documents=files.get("docid"),
     )
+
+
+def _unpack(dataset: Any, direction: str) -> None:
+    """Put the archives where sacreBLEU looks for them, since its own downloads cannot resume."""
+    from sacrebleu.utils import extract_tarball
+
+    folder = Path(dataset._rawdir)
+    with locked(folder):
+        for url, md5 in zip(dataset.data, dataset.md5 or repeat(None), strict=False):
+            archive = download(url, folder / dataset._get_tarball_filename(url), md5 and f"md5:{md5}")
+            extract_tarball(str(archive), str(folder))  # type: ignore[no-untyped-call]
+        dataset.process_to_text(direction)

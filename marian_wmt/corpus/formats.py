@@ -1,17 +1,22 @@
-"""Open a file as plain text, WMT XML or SGM."""
+"""Tell a file's format by its extension or opening, and open it as plain text, WMT XML or SGM."""
 
 import re
 import sys
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
 
 from marian_wmt.corpus.markup import Markup
-from marian_wmt.corpus.text import COMPRESSED, STDIN, label, read_blocks, read_lines
+from marian_wmt.corpus.text import COMPRESSED, STDIN, decoded, label, read_blocks, read_lines, split_lines
 
 _DECLARATION = r"\s*(?:<\?xml[^<>]*>\s*)?"
 _XML = re.compile(_DECLARATION + r"<dataset\s+id\s*=")
 _SGM = re.compile(_DECLARATION + r"(?:<!DOCTYPE[^<>]*>\s*)?(?:<mteval>|<(?:src|ref|tst)set\s+\w+\s*=)", re.I)
+_TMX = re.compile(_DECLARATION + r"(?:<!(?:[^<>]|<[^<>]*>)*>\s*)*<tmx\s")
+_CZENG = re.compile(r"^[^\t\n]+(?:\t[01](?:\.\d+)?){3}\t[^\t\n]*\t[^\t\n]*$", re.MULTILINE)
+
+Format = Literal["text", "tsv", "czeng", "tmx", "xml", "sgm"]
 
 
 def bare_name(path: Path) -> str:
@@ -19,17 +24,27 @@ def bare_name(path: Path) -> str:
     return path.stem if path.suffix.lower() in COMPRESSED else path.name
 
 
+def format_of(path: Path, head: bytes) -> Format:
+    """`head` is how the file begins."""
+    extension, opening = Path(bare_name(path)).suffix.lower(), head[:8000].decode("utf-8-sig", "ignore")
+    if extension == ".tmx" or _TMX.match(opening):
+        return "tmx"
+    if extension in (".sgm", ".sgml") or _SGM.match(opening):  # NIST and IWSLT call their SGM .xml
+        return "sgm"
+    if extension == ".xml" or _XML.match(opening):
+        return "xml"
+    if _CZENG.search(opening):
+        return "czeng"
+    return "tsv" if extension == ".tsv" else "text"
+
+
 def open_text(path: Path, read: Callable[[Path], Iterator[str]] = read_lines) -> Markup | Iterator[str]:
     """Parse a file that its extension or root tag shows to be XML or SGM. Stream the lines of any other.
 
     Looking for the root tag loses no line, so the file may be a pipe.
     """
-    extension = Path(bare_name(path)).suffix.lower()
-    if extension == ".xml":
-        data = b"".join(read_blocks(path))
-        if _SGM.match(data[:1000].decode("utf-8-sig", "ignore")):  # NIST's and IWSLT's wrapping of SGM
-            return _sgm("\n".join(read_lines(path)), path)
-        return _xml(data, path)
+    if format_of(path, b"") == "xml":
+        return parse_markup(b"".join(read_blocks(path)), path)
     lines = read(path)
     if path == STDIN and sys.stdin.isatty():
         return lines
@@ -38,21 +53,17 @@ def open_text(path: Path, read: Callable[[Path], Iterator[str]] = read_lines) ->
         head.append(line)
         if not re.fullmatch(_DECLARATION, line):
             break
-    opening, lines = "\n".join(head), chain(head, lines)
-    if _XML.match(opening):
-        return _xml("\n".join(lines).encode(), path)
-    if extension in (".sgm", ".sgml") or _SGM.match(opening):
-        return _sgm("\n".join(lines), path)
+    lines = chain(head, lines)
+    if format_of(path, "\n".join(head).encode()) in ("xml", "sgm"):
+        return parse_markup("\n".join(lines).encode(), path)
     return lines
 
 
-def _xml(data: bytes, path: Path) -> Markup:
+def parse_markup(data: bytes, path: Path) -> Markup:
+    """Parse the whole of a file that is XML or SGM."""
+    from marian_wmt.corpus.wmt_sgm import WmtSgm
     from marian_wmt.corpus.wmt_xml import WmtXml
 
+    if format_of(path, data) == "sgm":
+        return WmtSgm("\n".join(decoded(split_lines([data], path), path)), label(path))
     return WmtXml(data, label(path))
-
-
-def _sgm(text: str, path: Path) -> Markup:
-    from marian_wmt.corpus.wmt_sgm import WmtSgm
-
-    return WmtSgm(text, label(path))

@@ -29,6 +29,11 @@ class Side:
     segments: dict[Place, str] = field(default_factory=dict)
 
 
+def one_line(text: str) -> str:
+    """A segment's text without the line breaks and indentation of its file."""
+    return " ".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text.strip()
+
+
 class Markup(ABC):
     """A parsed file. Names and languages that it does not give are empty."""
 
@@ -36,6 +41,7 @@ class Markup(ABC):
         self.label = label
         self.origins: dict[str, str] = {}  # document id to original language
         self.suites: set[str] = set()  # ids of test-suite documents: translated, but not scored
+        self.documents: list[str] = []  # the id of each source line's document
         self._sides: dict[tuple[Role, str, str], Side] = {}
         self._source: list[str] = []
         self._seen: dict[tuple[Role, str, str, str, str], int] = {}
@@ -47,10 +53,11 @@ class Markup(ABC):
             self._sides[key] = Side(*key)
         ids = (*key, document, segment.strip())
         repeat = self._seen[ids] = self._seen.get(ids, -1) + 1
-        line = " ".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text.strip()
+        line = one_line(text)
         self._sides[key].segments[Place(*ids[3:], repeat)] = line
         if role == "src":
             self._source.append(line)
+            self.documents.append(document)
 
     def sides(self, role: Role) -> list[Side]:
         """List the sides that play `role`, in the order in which they first appear."""

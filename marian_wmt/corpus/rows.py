@@ -1,8 +1,9 @@
 """Aligned files as one stream of rows, each with one undecoded line per file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +26,19 @@ def read_rows(paths: Sequence[Path]) -> Iterator[Row]:
 def read_text_rows(paths: Sequence[Path]) -> Iterator[tuple[str, ...]]:
     """The same rows decoded, refusing a line that is not UTF-8."""
     return aligned([read_lines(path) for path in paths], [label(path) for path in paths])
+
+
+def rearranged(rows: Iterator[Row], held: Sequence[str], wanted: Sequence[str]) -> Iterator[Row]:
+    """Turn rows of the `held` columns into rows of the `wanted` ones. Any that they lack are left empty."""
+    if tuple(held) == tuple(wanted):
+        return rows
+    pick = picker([held.index(column) if column in held else -1 for column in wanted])
+    return (pick((*row, b"")) for row in rows)
+
+
+def picker(places: Sequence[int]) -> Callable[[Sequence[bytes]], Row]:
+    """A quick way to make a row of the cells at `places`."""
+    return itemgetter(*places) if len(places) > 1 else lambda cells: (cells[places[0]],)
 
 
 def write_rows(paths: Sequence[Path], rows: Iterable[Row]) -> int:

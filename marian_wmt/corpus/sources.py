@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
@@ -18,6 +19,8 @@ class Source:
     name: str
     lines: Callable[[], Iterator[str]]
     markup: Markup | None = None
+    documents: Callable[[], Iterator[str]] | None = None
+    """Each line's document id, where the input gives them."""
 
     def render(self, translations: Iterable[str], system: str, language: str | None) -> Iterator[bytes]:
         """Stream plain lines, or yield the whole XML or SGM submission of `system`.
@@ -48,8 +51,9 @@ def _submission(markup: Markup, translations: Iterable[str], system: str, langua
 def open_source(name: str, pair: tuple[str, str] | None) -> Source:
     """Open a file (plain, compressed, XML or SGM), `-` for standard input, or a sacreBLEU test set."""
     if not catalogue.is_file(name):
-        file = catalogue.fetch(name, pair).source
-        return Source(file.with_suffix(".txt").name, lambda: read_lines(file))
+        found = catalogue.fetch(name, pair)
+        ids = partial(read_lines, found.documents) if found.documents else None
+        return Source(found.source.with_suffix(".txt").name, lambda: read_lines(found.source), documents=ids)
     path = Path(name)
     output = "stdin.txt" if path == STDIN else path.name
     content = open_text(path, read_every_line)
@@ -57,7 +61,7 @@ def open_source(name: str, pair: tuple[str, str] | None) -> Source:
         markup = content
         if not markup.source_lines():
             raise UserError(f"{markup.label} holds no source text. Give the file with <src> or <srcset>.")
-        return Source(output, lambda: iter(markup.source_lines()), markup)
+        return Source(output, lambda: iter(markup.source_lines()), markup, lambda: iter(markup.documents))
     if path != STDIN and path.is_file():  # opened again when its turn comes, so that many can wait
         return Source(output, lambda: read_every_line(path))
     stream = content

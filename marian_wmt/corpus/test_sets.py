@@ -1,10 +1,9 @@
 """Line up systems, references, source and origins for scoring, whatever format each comes in."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,13 +11,12 @@ from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.corpus import catalogue
 from marian_wmt.corpus.columns import Column, Layout, columns_of, infer_pair, line_up
 from marian_wmt.corpus.formats import open_text
-from marian_wmt.corpus.languages import language_of
+from marian_wmt.corpus.labels import read_origins
 from marian_wmt.corpus.markup import Markup
 from marian_wmt.corpus.text import label, read_lines
 
 File = Markup | Column
 T = TypeVar("T")
-_CODE = re.compile(r"|unknown|[a-z]{2,3}([-_][a-z0-9]+)*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def load(request: Request) -> Texts:
     systems = [column for file in hypothesis_files for column in columns_of(file, "hyp", pair[1])]
     source_files += [markup for markup in markups if markup.sides("src")]
     sources = [column for file in source_files for column in columns_of(file, "src", pair[0])]
-    origins = [read_origins(request.origins, pair)] if request.origins else []
+    origins = [Column(label(file), list(read_origins(file, pair)))] if (file := request.origins) else []
     for name, found in sets.items():
         translators = found.references if request.translators else found.usual
         references += [Column(name, list(read_lines(found.references[t])), t) for t in translators]
@@ -91,24 +89,6 @@ def load(request: Request) -> Texts:
 def _read(name: str) -> File:
     content = open_text(Path(name))
     return content if isinstance(content, Markup) else Column(label(Path(name)), list(content))
-
-
-def read_origins(path: Path, pair: tuple[str, str]) -> Column:
-    """Take the column that names the pair's languages most often: document ids may stand beside it."""
-    lines = list(read_lines(path))
-    separator = next((mark for mark in "\t;," if any(mark in line for line in lines)), None)
-    rows = (line.split(separator, 20) for line in lines)
-    columns = [[cell.strip(' "') for cell in column] for column in zip_longest(*rows, fillvalue="")]
-    columns = [column for column in reversed(columns) if any(column)]
-    known = set(map(language_of, pair))
-    codes = max(columns, key=lambda column: sum(language_of(cell) in known for cell in column), default=[""])
-    for number, code in enumerate(codes, 1):
-        if not columns or not _CODE.fullmatch(code):
-            raise UserError(
-                f"{label(path)}, line {number}: {code[:40]!r} is not a language code. Give on each line the "
-                "language in which its segment was first written, such as cs, and use no header row."
-            )
-    return Column(label(path), codes)
 
 
 def _select(columns: list[Column], wanted: Sequence[str], option: str) -> list[Column]:

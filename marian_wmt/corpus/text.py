@@ -44,12 +44,17 @@ def read_blocks(path: Path) -> Iterator[bytes]:
 
 def read_raw_lines(path: Path) -> Iterator[bytes]:
     """Yield the lines of `path` undecoded and without their ends."""
-    return chain.from_iterable(_line_blocks(path))
+    return split_lines(read_blocks(path), path)
 
 
-def _line_blocks(path: Path) -> Iterator[list[bytes]]:
+def split_lines(blocks: Iterable[bytes], path: Path) -> Iterator[bytes]:
+    """Cut blocks that come from `path` into lines."""
+    return chain.from_iterable(_line_blocks(blocks, path))
+
+
+def _line_blocks(blocks: Iterable[bytes], path: Path) -> Iterator[list[bytes]]:
     rest, count = b"", 0
-    for block in read_blocks(path):
+    for block in blocks:
         whole, newline, rest = (rest + block).rpartition(b"\n")
         if newline:
             lines = _split(whole)
@@ -77,7 +82,12 @@ def _split(block: bytes) -> list[bytes]:
 
 def read_lines(path: Path) -> Iterator[str]:
     """Yield the lines of a UTF-8 file without their ends."""
-    for number, line in enumerate(read_raw_lines(path), 1):
+    return decoded(read_raw_lines(path), path)
+
+
+def decoded(lines: Iterable[bytes], path: Path) -> Iterator[str]:
+    """Decode the lines of `path`, refusing any that is not UTF-8."""
+    for number, line in enumerate(lines, 1):
         try:
             yield line.decode()
         except UnicodeDecodeError:

@@ -14,6 +14,12 @@ _NAMED_BY = {"ref": "translator", "hyp": "system"}  # a `translator` on the sour
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
+def malformed(label: str, error: Any, skipped_lines: int = 0) -> UserError:
+    """Word lxml's syntax error."""
+    line, reason = error.lineno + skipped_lines, error.msg.partition(", line ")[0]
+    return UserError(f"{label}, line {line}: not well-formed XML ({reason}). Mend it, or copy it again.")
+
+
 class WmtXml(Markup):
     """A test set with any of its source, references and systems."""
 
@@ -31,11 +37,7 @@ class WmtXml(Markup):
         try:
             root = etree.fromstring(text, parser)
         except etree.XMLSyntaxError as error:
-            line = error.lineno + data.count(b"\n", 0, len(data) - len(text))
-            reason = error.msg.partition(", line ")[0]
-            raise UserError(
-                f"{self.label}, line {line}: not well-formed XML ({reason}). Mend it, or copy it again."
-            ) from None
+            raise malformed(self.label, error, data.count(b"\n", 0, len(data) - len(text))) from None
         if root.tag != "dataset":
             raise UserError(
                 f"{self.label} is not WMT XML: its root is <{root.tag}>, not <dataset>. "

@@ -1,4 +1,4 @@
-"""Test sets by name, through sacreBLEU's real downloader and a server on loopback."""
+"""Test sets by name, through sacreBLEU's real readers and a server on loopback."""
 
 import hashlib
 import io
@@ -87,8 +87,8 @@ def test_a_wrong_name_or_pair_is_refused(name, pair, message):
 
 def test_a_failed_or_damaged_download_says_what_to_do(archive):
     archive.unlink()
-    with pytest.raises(UserError, match=r"404.*delete .*toy19"):
+    with pytest.raises(UserError, match=r"404.*put it at .*toy19.toy.tgz"):
         open_source("toy19", PAIR)
     archive.write_text("a login page")
-    with pytest.raises(UserError, match=r"checksum.*delete .*toy19"):
+    with pytest.raises(UserError, match="wrong md5 checksum"):
         open_source("toy19", PAIR)

@@ -1,0 +1,91 @@
+"""Columns with tabs between them. Quotation marks are text, as in every MT corpus."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
+from math import inf
+from statistics import multimode
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.corpus.labels import DOCUMENTS, ORIGINS
+from marian_wmt.corpus.languages import language_of
+from marian_wmt.corpus.reader import File, Input
+from marian_wmt.corpus.rows import Row, picker
+from marian_wmt.corpus.text import split_lines
+
+
+def head_rows(file: File) -> list[list[bytes]]:
+    """The cells of the first lines."""
+    return [_filled(line.split(b"\t")) for line in islice(split_lines([file.head], file.path), 200)]
+
+
+def usual_width(file: File) -> int:
+    return max(multimode(len(row) for row in head_rows(file) if row), default=0)
+
+
+class Tsv(Input):
+    """`columns` names each column: a language, a label, or anything else for one to pass over.
+
+    Without it a header row does, or else there is a column per language, in the order of the file's name
+    (`europarl.en-cs.tsv`) or of `languages`.
+    """
+
+    def __init__(self, file: File, languages: Sequence[str], strict: bool, columns: Sequence[str]) -> None:
+        super().__init__([file], languages, strict)
+        if b"\0\t\0" in file.head:
+            raise UserError(f"{file.label}, line 1: this is UTF-16. Save the file as UTF-8.")
+        self._width = usual_width(file)
+        number, first = next(((n, row) for n, row in enumerate(head_rows(file), 1) if row), (0, []))
+        header = self._named([cell.decode(errors="replace") for cell in first])
+        self._skipped = number if {*languages} <= {*header} else 0
+        self.columns = self._named(columns) or (header if self._skipped else self._plain_columns())
+        self.labels = tuple(label for label in (DOCUMENTS, ORIGINS) if label in self.columns)
+        for language in languages:
+            if self.columns.count(language) != 1:
+                raise UserError(f"{file.label}: exactly one column must be called {language}. Rename them.")
+
+    def rows(self) -> Iterator[Row]:
+        places = [self.columns.index(column) for column in (*self.languages, *self.labels)]
+        pick, least, needed = picker(places), max(places) + 1, max(places[: len(self.languages)]) + 1
+        most = inf if self._width > len(self.columns) else len(self.columns)  # notes may follow the text
+        for number, line in islice(enumerate(self._lines(self.files[0]), 1), self._skipped, None):
+            cells = line.split(b"\t")
+            if least <= len(cells) <= most:
+                yield pick(cells)
+            elif not (filled := _filled(cells)) or (needed <= len(cells) and len(filled) <= most):
+                yield pick(filled + [b""] * least)
+            else:
+                yield self._misshapen(cells, len(self.columns), number)
+
+    def _named(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Spell names as languages and labels are spelt here, and blank the others."""
+        from babel import Locale
+
+        meanings = {DOCUMENTS: DOCUMENTS, "docid": DOCUMENTS, ORIGINS: ORIGINS, "origlang": ORIGINS}
+        for language, roles in zip(
+            self.languages, (("source", "src"), ("target", "tgt", "trg")), strict=False
+        ):
+            english = Locale("en").languages.get(language_of(language), language).lower()
+            meanings |= dict.fromkeys((language_of(language), english), language)
+            meanings |= dict.fromkeys(roles if len(self.languages) == 2 else (), language)
+        meanings |= {language: language for language in self.languages}
+        keys = [name.strip(' "').lower() for name in names]
+        return tuple(meanings.get(key) or meanings.get(language_of(key), "") for key in keys)
+
+    def _plain_columns(self) -> tuple[str, ...]:
+        file, both = self.files[0], " and ".join(self.languages)
+        if 0 < self._width < len(self.languages):
+            raise UserError(f"{file.label} has no tabs between {both}. Give TSV, TMX or a file per language.")
+        if self._width > len(self.languages):
+            raise UserError(
+                f"{file.label} has {self._width} columns. Say which hold {both}: with a header row, or in a "
+                f"recipe with `columns: [score, {', '.join(self.languages)}]` or the like."
+            )
+        named = list(pairwise(map(language_of, re.split("[^a-z]+", file.path.name.lower()))))
+        is_reversed = tuple(map(language_of, reversed(self.languages))) in named
+        return self.languages[::-1] if is_reversed else self.languages
+
+
+def _filled(cells: list[bytes]) -> list[bytes]:
+    """Without the empty cells that spreadsheets leave at the end."""
+    return cells[: max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)]
