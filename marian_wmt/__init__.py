@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from marian_wmt.core.errors import UserError
     from marian_wmt.core.hardware import Hardware
     from marian_wmt.translation.job import Hypothesis
+    from marian_wmt.translation.reranking import apply_reranker, tune_reranker
     from marian_wmt.translation.search import Sampling, Search
     from marian_wmt.translation.translator import ModelName, Translator
 
 __all__ = ["Hardware", "Hypothesis", "Sampling", "Search", "Translator", "UserError", "load"]
+__all__ += ["apply_reranker", "tune_reranker"]
 
 _HOMES = {
     "Hardware": "core.hardware",
@@ -28,6 +30,8 @@ _HOMES = {
     "Search": "translation.search",
     "Translator": "translation.translator",
     "UserError": "core.errors",
+    "apply_reranker": "translation.reranking",
+    "tune_reranker": "translation.reranking",
 }
 
 

@@ -9,7 +9,7 @@ from typing import cast
 
 import typer
 
-from marian_wmt.cli import doctor, evaluate, recipe, translate
+from marian_wmt.cli import doctor, evaluate, recipe, rerank, translate
 from marian_wmt.core.errors import UserError, describe
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.add_typer(recipe.app, name="recipe")
 app.command()(translate.translate)
 app.command()(evaluate.evaluate)
+app.add_typer(rerank.app, name="rerank")
 app.command()(doctor.doctor)
 
 

@@ -32,20 +32,24 @@ class Bleu(Metric):
                 f"BLEU's {name} tokeniser is not installed. Run: pip install 'sacrebleu[{name[:2]}]'"
             ) from None
         super().__init__(peer)
-        self._words, self._lowercase = Words(peer.tokenizer, name), lowercase
+        self.words, self._lowercase = Words(peer.tokenizer, name), lowercase
 
     def _encode(self, lines: list[str]) -> list[bytes]:
-        return list(map(self._words, map(str.lower, lines) if self._lowercase else lines))
+        return list(map(self.words, map(str.lower, lines) if self._lowercase else lines))
 
-    def _statistics(self, batch: Batch) -> Ints:
+    def _statistics(self, batch: Batch) -> Floats:
         hypotheses, references = self._encode(batch.hypotheses), list(map(self._encode, batch.references))
         sizes = lengths(hypotheses)
-        offered = np.sort([lengths(reference) for reference in references], axis=0)[:, batch.segments]
-        closest = offered[
-            np.abs(offered - sizes).argmin(axis=0), np.arange(len(sizes))
-        ]  # the shorter on ties
+        offered = np.array([lengths(reference) for reference in references])[:, batch.segments]
         (matches,) = count_matches(hypotheses, batch.segments, references, ORDER, pooled=True)
-        return np.column_stack([sizes, closest, matches, totals(sizes, ORDER)])
+        return self.rows(sizes, offered, matches)
+
+    @staticmethod
+    def rows(sizes: Ints, reference_sizes: Floats | Ints, matches: Floats | Ints) -> Floats:
+        """Lay out the statistics. `reference_sizes` is by reference and hypothesis."""
+        offered = np.sort(reference_sizes, axis=0)  # the shorter wins a tie
+        closest = offered[np.abs(offered - sizes).argmin(axis=0), np.arange(len(sizes))]
+        return np.column_stack([sizes, closest, matches, totals(sizes, ORDER)]).astype(float, copy=False)
 
     def score(self, statistics: Floats) -> Floats:
         return np.where(statistics[..., -1] > 0, self.sentence_score(statistics), 0)

@@ -4,7 +4,7 @@ import numpy as np
 from sacrebleu.metrics.chrf import CHRF
 
 from marian_wmt.scoring.metric import Batch, Floats, Metric, ratio
-from marian_wmt.scoring.ngrams import count_matches, lengths, totals
+from marian_wmt.scoring.ngrams import Ints, count_matches, lengths, totals
 from marian_wmt.scoring.tokens import characters
 
 ORDER = 6
@@ -26,11 +26,16 @@ class Chrf(Metric):
         references = [list(map(characters, reference)) for reference in batch.references]
         matches = count_matches(hypotheses, batch.segments, references, ORDER)
         wanted = totals(np.array([lengths(reference)[batch.segments] for reference in references]), ORDER)
-        offered = totals(lengths(hypotheses), ORDER) * (wanted > 0)
-        rows = np.stack([offered, wanted, matches], axis=-1, dtype=float).reshape(*matches.shape[:2], -1)
+        rows = self.rows(lengths(hypotheses), wanted, matches)
         best = self.score(rows).argmax(axis=0) if len(references) > 1 else 0
         chosen: Floats = rows[best, np.arange(len(hypotheses))]
         return chosen
+
+    @staticmethod
+    def rows(sizes: Ints, wanted: Floats | Ints, matches: Floats | Ints) -> Floats:
+        """Lay out the statistics. The references' n-grams and the matches have the order as their last axis."""
+        offered = totals(sizes, ORDER) * (wanted > 0)
+        return np.stack([offered, wanted, matches], axis=-1, dtype=float).reshape(*matches.shape[:-1], -1)
 
     def score(self, statistics: Floats) -> Floats:
         offered, wanted, matches = (statistics[..., column::3] for column in range(3))

@@ -113,7 +113,7 @@ def compare(
     }
     overall = _score(list(systems), chosen, statistics)
     subsets = {}
-    for origin, members in _by_origin(origins or (), pair[0]).items():
+    for origin, members in by_origin(origins or (), pair[0]).items():
         if len(members) == size:
             subsets[origin] = overall
         elif members:
@@ -153,7 +153,7 @@ def _choose(names: Sequence[str], language: str, tokeniser: str | None, lowercas
     return {metric.key: metric for metric in metrics if metric.key in wanted}
 
 
-def _by_origin(origins: Sequence[str], source: str) -> dict[str, list[int]]:
+def by_origin(origins: Sequence[str], source: str) -> dict[str, list[int]]:
     """A segment is original if it was first written in the source language."""
     members: dict[str, list[int]] = {"original": [], "translationese": []}
     source = language_of(source)

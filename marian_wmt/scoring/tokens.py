@@ -32,6 +32,7 @@ class Words:
 
     def __init__(self, tokenise: Callable[[str], str], name: str = "") -> None:
         self._tokenise, self._name = tokenise, name
+        self.stops_at_spaces = name in ("13a", "none")
         self._numbers: _Memo = _Memo(lambda token: len(self._numbers).to_bytes(4, sys.byteorder))
         self._pieces = _Memo(self._piece)
 
@@ -41,6 +42,10 @@ class Words:
         if self._name == "zh" and (line := line.strip()) == line.strip(".,"):  # these differ at a line's ends
             return b"".join(map(self._pieces.__getitem__, _IDEOGRAPH_OR_OTHERS.findall(line)))
         return self._number(self._tokenise(line.rstrip()).split())
+
+    def vocabulary(self) -> list[str]:
+        """The tokens met so far, by number."""
+        return list(self._numbers)
 
     def _piece(self, piece: str) -> bytes:
         if self._name == "zh":

@@ -1,0 +1,35 @@
+"""The groups of features by name. Planning needs only this, and so loads no NumPy."""
+
+from collections.abc import Collection, Iterable
+
+from marian_wmt.core.errors import UserError, suggest
+
+GROUPS = {
+    "scores": "an n-best list with scores of its own",
+    "system": "",
+    "rank": "an n-best list",
+    "length": "",
+    "consensus": "",
+    "numbers": "",
+    "models": "a model to score with (--model)",
+    "reverse": "a model for the other direction (--reverse-model, or `scorers` in a recipe)",
+    "lm": "a language model (--lm, or `mono` in a recipe)",
+    "lex": "word translation tables (--lexicon, or `parallel` in a recipe)",
+}
+"""What each needs besides the source and the candidates."""
+
+
+def choose_groups(wanted: Iterable[str] | None, means: Collection[str]) -> tuple[str, ...]:
+    """Check `wanted`, or else take all that are possible. `means` are the groups whose needs are met."""
+    possible = [group for group, needs in GROUPS.items() if group in means or not needs]
+    if wanted is None:
+        return tuple(possible)
+    names = [name.strip().lower() for name in wanted if name.strip()]
+    for name in names or [""]:
+        if name not in GROUPS:
+            raise UserError(f"There is no feature '{name}'. {suggest(name, GROUPS)}")
+        if name not in possible:
+            raise UserError(
+                f"The feature '{name}' needs {GROUPS[name]}. Give that, or leave the feature out."
+            )
+    return tuple(group for group in possible if group in names)

@@ -1,0 +1,106 @@
+"""Merge the systems' hypotheses into candidates, some thousands at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+
+from marian_wmt.corpus.text import unequal_lines
+from marian_wmt.rerank.outputs import Output, Ranking
+from marian_wmt.scoring.metric import Floats
+from marian_wmt.scoring.ngrams import Ints
+
+POOL_HYPOTHESES = 50_000
+
+Segment = tuple[str, Sequence[Ranking]]
+"""A source line, and each system's ranking for it."""
+
+
+class Pool:
+    """The distinct texts offered for consecutive segments, and the entries in the lists that offer them."""
+
+    def __init__(self, sources: Sequence[str], rows: Sequence[Sequence[Ranking]]) -> None:
+        """`rows` has each system's ranking for each of `sources`."""
+        self.sources, self.rows = sources, rows
+        self.texts: list[str] = []
+        offered: list[int] = []
+        starts = [0]
+        for rankings in rows:
+            texts = [text for ranking in rankings for text in ranking.texts]
+            numbers = {text: number for number, text in enumerate(dict.fromkeys(texts), starts[-1])}
+            self.texts += numbers
+            offered += map(numbers.__getitem__, texts)
+            starts.append(len(self.texts))
+        self.starts: Ints = np.array(starts)
+        """Segment `s` has the candidates from `starts[s]` up to `starts[s + 1]`."""
+        self.segments: Ints = np.repeat(np.arange(len(rows)), np.diff(starts))
+        self.sizes: Ints = np.array([[len(ranking.texts) for ranking in rankings] for rankings in rows])
+        """The length of each list, by segment and system."""
+        firsts = self.sizes.cumsum() - self.sizes.ravel()
+        lists = np.repeat(np.arange(self.sizes.size), self.sizes.ravel())
+        # For each entry of each list, duplicates included:
+        self.candidate: Ints = np.array(offered)
+        self.system: Ints = lists % self.sizes.shape[1]
+        self.rank: Ints = np.arange(len(lists)) - firsts[lists]
+        self.choices: Ints = self.candidate[firsts].reshape(self.sizes.shape)
+        """Each system's own first choice, by segment and system."""
+
+    @property
+    def each_source(self) -> list[str]:
+        """The source of each candidate."""
+        return [self.sources[segment] for segment in self.segments.tolist()]
+
+    def lists(self) -> Iterator[tuple[str, list[str]]]:
+        """Each source with its candidates."""
+        for source, start, end in zip(self.sources, self.starts, self.starts[1:], strict=False):
+            yield source, self.texts[start:end]
+
+    def spread(self, system: int, values: Floats) -> Floats:
+        """Turn a row for each of a system's entries into a row for each candidate.
+
+        A text that the system lists twice has its first row. One that it does not list has NaN.
+        """
+        candidates, first = np.unique(self.candidate[self.system == system], return_index=True)
+        rows = np.full((len(self.texts), *values.shape[1:]), np.nan)
+        rows[candidates] = values[first]
+        return rows
+
+
+def pools(segments: Iterable[Segment]) -> Iterator[Pool]:
+    """Merge a stream of segments in flat memory."""
+    sources: list[str] = []
+    rows: list[Sequence[Ranking]] = []
+    held = 0
+    for line, rankings in segments:
+        sources.append(line)
+        rows.append(rankings)
+        held += sum(len(ranking.texts) for ranking in rankings)
+        if held >= POOL_HYPOTHESES:
+            yield Pool(sources, rows)
+            sources, rows, held = [], [], 0
+    if rows:
+        yield Pool(sources, rows)
+
+
+def segments_of(source: Iterable[str], source_label: str, outputs: Sequence[Output]) -> Iterator[Segment]:
+    """Line the outputs up with the source, by the rules of `text.aligned`. A list counts as one line."""
+    rows: Iterator[Any] = zip_longest(source, *(output.rankings for output in outputs))
+    for shared, row in enumerate(rows):
+        if all(cell is not None for cell in row):
+            yield row[0], row[1:]
+            continue
+        counts, has_text = [shared] * len(row), False
+        for line, *rankings in chain([row], rows):
+            cells = [line, *(ranking and ranking.texts[0] for ranking in rankings)]
+            counts = [count + (cell is not None) for count, cell in zip(counts, cells, strict=True)]
+            has_text = has_text or any(cell.strip() for cell in cells if cell)
+        if has_text:
+            names = [f"{o.label}{'' if o.scores is None else ' (in lists)'}" for o in outputs]
+            raise unequal_lines(zip([source_label, *names], counts, strict=True))
+
+
+def best_of(scores: Floats, starts: Ints) -> Ints:
+    """Each segment's first candidate with the highest score."""
+    highest = np.flatnonzero(scores == np.repeat(np.maximum.reduceat(scores, starts[:-1]), np.diff(starts)))
+    return highest[np.searchsorted(highest, starts[:-1])]
