@@ -44,6 +44,7 @@ class Task:
             sys.exit(f"Error: {describe(error)}")
 
     def _work(self) -> None:
+        signal.signal(signal.SIGCONT, signal.SIG_DFL)  # which submitit would log in every process
         worker = Worker(self.node, self._hardware())
         received = set()
 
