@@ -62,6 +62,9 @@ class _Planner:
 
     def plan(self) -> Plan:
         tree = self._recipe.tree
+        if (unused := tree.get("unused_steps")).plain() not in (None, "run", "skip"):
+            raise unused.error("`unused_steps` is `run` or `skip`. Write one of them.")
+        skips = unused.value == "skip"
         reports: list[tuple[str, Tree, Report]] = []
         for point, steps in self._recipe.steps:
             self._steps = {name: step for name, step in steps.entries().items() if step.plain()}
@@ -69,7 +72,7 @@ class _Planner:
             self._check_names()
             reporters = [name for name, step in self._steps.items() if step.get("do").value == "report"]
             for name in self._steps:
-                if name not in reporters:
+                if name not in reporters and not (reporters and skips):
                     self._resolve(name)
             for name in reporters[1:]:
                 raise self._steps[name].error(f"'{reporters[0]}' already reports. Keep one of them.")
@@ -77,7 +80,7 @@ class _Planner:
         for name, written, report in reports[:1]:
             with written.blamed(f"in step '{name}', "):
                 self._plan.add(name, report.joined([other for *_, other in reports]), written.place)
-        for name in sorted(self._corpora.unused):
+        for name in () if skips else sorted(self._corpora.unused):
             raise tree.get("data").get(name).error(f"no step uses the corpus '{name}'. Check its name.")
         return self._plan
 

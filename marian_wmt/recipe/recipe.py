@@ -10,9 +10,20 @@ from marian_wmt.recipe import catalog, yaml_reader
 from marian_wmt.recipe.grid import Grid, Point
 from marian_wmt.recipe.tree import Tree
 
-SECTIONS = ("title", "source", "target", "data", "demo", "settings", "presets", "steps", "grid")
+SECTIONS = (
+    "title",
+    "source",
+    "target",
+    "data",
+    "demo",
+    "settings",
+    "presets",
+    "steps",
+    "unused_steps",
+    "grid",
+)
 DEMO = "demo"
-NOT_PATHS = ("czeng", "mtdata", "sacrebleu", "pair", "reference", "lines", "sample")
+NOT_PATHS = ("czeng", "mtdata", "sacrebleu", "pair", "reference", "columns", "lines", "sample")
 FILE_SETTINGS = ("lid_model", "udpipe")
 
 
@@ -64,8 +75,12 @@ def read(path: Path, children: tuple[Path, ...] = ()) -> Tree:
         raise extends.error(f"{parent_path} ends up extending itself. Remove one `extends`.")
     parent = read(parent_path, (*children, path.resolve()))
     for preset in parent.get("presets").entries().values():
-        for name in tree.get("settings").entries():
-            preset.entries().pop(name, None)  # the later file wins
+        for key in list(preset.entries()):  # the later file wins
+            head, corpus, *_ = [*key.split("."), ""]
+            if key in tree.get("settings").entries() or (
+                head == "data" and corpus in tree.get("data").entries()
+            ):
+                del preset.entries()[key]
     return _laid_over(parent, Tree.of(tree.place, {k: v for k, v in tree.children.items() if k != "extends"}))
 
 

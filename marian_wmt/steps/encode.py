@@ -61,12 +61,7 @@ class Encode(Step[Pieces]):
                 yield from (tuple(line.split(b"\t")) for line in shuffled(lines, 1, scratch))
 
         with ExitStack() as stack:
-            sides = [
-                stack.enter_context(
-                    __import__("contextlib").nullcontext(self.vocab.encoder(side, job.hardware.cores))
-                )
-                for side in seen
-            ]
+            sides = [stack.enter_context(self.vocab.encoder(side, job.hardware.cores)) for side in seen]
             lines = write_rows(self.output().files(job.folder), encoded([side.encode for side in sides]))
         for language, pieces in seen.items():
             write_lines(job.folder / self.output().inventory(language).name, sorted(pieces))
@@ -77,7 +72,8 @@ class Encode(Step[Pieces]):
                 f"no {f'{kind} ' if data.blocks else ''}pair of '{data.name}' is usable: {losses}. "
                 "Raise Marian's `max-length`."
             )
-        return Outcome(f"{lines:,} pairs; dropped {losses}", {"lines": lines, **dropped, "parts": tallies})
+        parts = {kind: dict(tally) for kind, tally in tallies.items()}
+        return Outcome(f"{lines:,} pairs; dropped {losses}", {"lines": lines, **dropped, "parts": parts})
 
     def _encode(
         self,

@@ -1,10 +1,8 @@
 """What the steps hand to each other, and where each keeps its files."""
 
+from marian_wmt.corpus.labels import DOCUMENTS, ORIGINS, SCORES
 from marian_wmt.steps.artifacts.models import Model, Name, Network, System, Training
 from marian_wmt.steps.artifacts.text import (
-    DOCUMENTS,
-    ORIGINS,
-    SCORES,
     Bitext,
     Blocks,
     Corpus,

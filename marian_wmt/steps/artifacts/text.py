@@ -11,17 +11,12 @@ from pydantic import AfterValidator
 from marian_wmt.core.artifact import Artifact
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.manifest import Manifest
+from marian_wmt.corpus.labels import ORIGINS
 from marian_wmt.corpus.rows import Row, read_rows
 
 if TYPE_CHECKING:
     from marian_wmt.training.dev_set import DevSet
 
-DOCUMENTS = "documents"
-"""A label: consecutive lines with one id are a document, and a line without an id stands alone."""
-ORIGINS = "origins"
-"""A label: the language in which a line was first written."""
-SCORES = "scores"
-"""A label: CzEng's adequacy, Czech and English scores, with tabs between them."""
 BYTES_PER_LINE = 60
 """A news sentence in the store: about 130 bytes, which quick compression takes to 45%."""
 
