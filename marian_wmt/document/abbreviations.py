@@ -1,6 +1,9 @@
 """Words whose full stop ends no sentence: Moses' non-breaking prefixes, and what news text needs besides."""
 
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from runpy import run_path
 from typing import NamedTuple
 
 EVERYWHERE = frozenset("Co Dr dr Ft Inc Ing Jr Ltd Mgr Mr Mrs Ms Mt Prof Sr Sra St vs".split())  # noqa: SIM905
@@ -26,10 +29,16 @@ class Abbreviations(NamedTuple):
 
 @cache
 def abbreviations(language: str) -> Abbreviations:
-    """A language that Moses has no list for gets the English one."""
-    from sacremoses.corpus import NonbreakingPrefixes
-
-    entries = [entry.partition(" #") for entry in NonbreakingPrefixes().words(language)]
+    entries = [line.strip().partition(" #") for line in _moses_list(language) if not line.startswith("#")]
     numeric = {word for word, _, remark in entries if remark} | set(_BEFORE_NUMBERS.get(language, "").split())
     listed = {word for word, _, _ in entries} | set(_MORE.get(language, "").split())
-    return Abbreviations(listed - numeric, numeric)
+    return Abbreviations(listed - numeric - {""}, numeric)
+
+
+def _moses_list(language: str) -> list[str]:
+    """Read sacremoses's data alone, since importing it takes 0.3 s. English stands in for a missing list."""
+    package = find_spec("sacremoses")
+    assert package and package.origin
+    data = Path(package.origin).with_name("_data_nonbreaking_prefixes.py")
+    lists = run_path(str(data))["NONBREAKING_PREFIXES"]
+    return str(lists.get(f"nonbreaking_prefix.{language}", lists["nonbreaking_prefix.en"])).splitlines()
