@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import Count, Job, Outcome, Step
 from marian_wmt.corpus.rows import Row, write_rows
-from marian_wmt.steps.artifacts.text import DOCUMENTS, ORIGINS, Text
+from marian_wmt.steps.artifacts import DOCUMENTS, ORIGINS, Text
 
 Foreign = Literal["cs", "pl", "ja"]
 
