@@ -9,6 +9,7 @@ from marian_wmt.numbers.units import CENT, MONEY, TEMPERATURE, Unit, all_units
 
 MAX_QUANTITIES = 64
 """A line with more is a table, and is not checked: matching takes the square of their number."""
+_REACH = 20
 _DASHES = ("-", "–", "—", "~", "～", "〜", "－", "/")
 
 
@@ -23,14 +24,14 @@ def in_context(found: list[Quantity], language: Language) -> list[Quantity]:
     for q in quantities:
         if q.unit_word and q.unit_word.doubtful and not q.parts:
             q.units, q.meant, q.unit_word, q.end = (), (), None, q.number_end
-    for first, second in reversed(list(pairwise(quantities))):
+    for first, second in reversed(list(pairwise(quantities))):  # so that `2 x 3 x 4 m` shares one unit
         gap = first.line[first.end : second.start].strip()
-        if gap in _DASHES or language.plays("range", gap.strip("-")):
+        if _may_be_one(first, second, gap, language):
+            first.unsure = second.unsure = True
+        elif gap in _DASHES or language.plays("range", gap.strip("-")):
             _share(first, second, gap)
         elif _bracketed(first, second, gap):
             first.twin, second.twin = second, first
-        elif not gap and first.unit_word and not first.prefixed and not second.label:
-            first.unsure = second.unsure = True  # a compound of an unknown kind
     for quantity in quantities:
         if quantity.units:
             _narrow(quantity, quantities, language)
@@ -48,10 +49,9 @@ def _joined(major: Quantity, minor: Quantity, language: Language) -> bool:
         small = all_units().get(CENT if unit.dimension == MONEY else unit.minor)
         if not small or small is unit or (share := small.in_units_of(unit, minor.value) or 1) >= 1:
             continue
-        implied = not minor.units and not minor.label and gap in ("", "-") and unit.dimension != MONEY
-        if (small in minor.units and (gap != "," or unit.system == "imperial")) or (
-            implied and major.value < 20
-        ):
+        named = small in minor.units and (gap != "," or unit.system == "imperial")
+        implied = not minor.units and (gap == "-" or not (gap or minor.label)) and small.name != CENT
+        if named or (implied and major.value < 20):  # six foot three
             major.parts = (_part(major, unit), _part(minor, small))
             major.readings += (major.value, minor.value)
             major.units = major.meant = (unit,)
@@ -66,6 +66,17 @@ def _bracketed(first: Quantity, second: Quantity, gap: str) -> bool:
     return bool(alike) and first.units != second.units and len(gap) < 24 and ("(" in gap or "（" in gap)
 
 
+def _may_be_one(first: Quantity, second: Quantity, gap: str, language: Language) -> bool:
+    """A compound of an unknown kind, or a number in a form that was read as two."""
+    if gap in (",", ".") and first.numeral and first.end == first.multiplier_end:  # 140. 000
+        return second.multiplier_end - second.start == 3 and first.value < 1000
+    if first.label or second.label:
+        return False
+    if language.plays("and", gap):
+        return first.scale > second.scale > 1 and not first.units
+    return not gap and (first.end > first.number_end or not second.numeral)
+
+
 def _part(whole: Quantity, unit: Unit) -> Quantity:
     return Quantity(whole.line, whole.start, whole.number_start, value=whole.value, meant=(unit,))
 
@@ -73,9 +84,9 @@ def _part(whole: Quantity, unit: Unit) -> Quantity:
 def _share(first: Quantity, second: Quantity, gap: str) -> None:
     """In `600 to 700 thousand crowns` and `$2-3 million`, one scale and one unit serve both numbers."""
     if first.label or second.label or first.parts or second.parts:
+        second.label |= first.label and gap == "-" and not second.units  # 03-6677-6030
         return
     open_ended = first.end == first.number_end
-    first.heads_range = open_ended
     if open_ended and first.scale == 1 < second.scale:
         scaled = tidy(first.value * second.scale)
         if 1 / 50 <= scaled / (second.value or 1) <= 5:
@@ -87,16 +98,18 @@ def _share(first: Quantity, second: Quantity, gap: str) -> None:
         first.units = first.meant = second.units
     elif first.prefixed and not second.units and (gap in _DASHES or second.scale == first.scale > 1):
         second.units = second.meant = first.units
+        first.heads_range = True
 
 
 def _narrow(quantity: Quantity, quantities: list[Quantity], language: Language) -> None:
     """Pounds that one pays are money, unless the line has another price. Czech crowns need no name."""
-    if quantity.is_a(TEMPERATURE) and language.cued("frost", quantity.line[quantity.end : quantity.end + 16]):
+    if quantity.is_a(TEMPERATURE) and language.cued("frost", quantity.line[quantity.end : quantity.end + _REACH]):
         quantity.negative = True
     units = quantity.units
     if units[0].dimension != units[-1].dimension:
         taken = {other.units[0].dimension for other in quantities if other.units and other.units != units}
-        cued = (u for u in units if u.dimension not in taken and language.cued(u.dimension, quantity.context))
+        lead = quantity.line[max(0, quantity.start - _REACH) : quantity.start]
+        cued = (unit for unit in units if unit.dimension not in taken and language.cued(unit.dimension, lead))
         quantity.meant = tuple(cued) or units
     elif len(units) > 1 and units[0] in language.assumed:
         if not any(language.cued(unit.name, quantity.line) for unit in units[1:]):

@@ -1,62 +1,73 @@
 """When a fault is too uncertain to edit. Each rule stands for a way in which right text looks wrong."""
 
+import re
 from collections.abc import Sequence
 
 from marian_wmt.numbers.language import Language
 from marian_wmt.numbers.matching import Match
-from marian_wmt.numbers.numerals import significand
+from marian_wmt.numbers.numerals import decimal_places, tidy
 from marian_wmt.numbers.quantity import Quantity
-from marian_wmt.numbers.units import MONEY
+from marian_wmt.numbers.units import MONEY, SHARE
 from marian_wmt.numbers.verdicts import Verdict
+
+_NAME = re.compile(r"(?<=\w )[A-Z][a-z]+\b")
 
 
 def doubtful(match: Match, chosen: Sequence[Match], possible: Sequence[Match], source: Language) -> bool:
     s, t, verdict = match.source, match.target, match.verdict
     if s.unsure or t.unsure or s.label or t.label or verdict is Verdict.ROUGH:
         return True
-    if s.value != t.value and _foreign_thousands(s):
-        return True
-    if verdict is Verdict.INVENTED:
-        return _names_a_currency(s.line, source)
-    if verdict is Verdict.SCALE and _scale_understood(match, chosen):
+    if s.value != t.value and _careless_source(s, t):
         return True
     if t.twin and not any(m.target is t.twin for m in chosen):
-        return True  # the translation's own conversion would then be wrong
+        return True  # the translation's own conversion would be left behind
+    if verdict is Verdict.INVENTED:
+        return not _home_price(s, t, source)
     if verdict < Verdict.SCALE:
         return False
     others = [m for m in possible if m is not match and (m.source is s or m.target is t)]
     if any(m.verdict is Verdict.CONVERTED for m in others):
-        return True
+        return True  # a second mention of an amount
     if verdict is Verdict.SCALE:
-        return False
+        return _scale_understood(s, t, [m.source for m in chosen]) or _scale_understood(
+            t, s, [m.target for m in chosen]
+        )
     taken = {quantity for m in chosen for quantity in (m.source, m.target)}
-    rivals = (m for m in others if m.source not in taken or m.target not in taken)
-    return any(m.verdict.right for m in others) or any(m.verdict <= verdict for m in rivals)
+    rivals = [m for m in others if m.source not in taken or m.target not in taken]
+    idiom = any(not q.numeral and q.value == 1 for q in (s, t))
+    return idiom or any(m.verdict.right for m in others) or any(m.verdict <= verdict for m in rivals)
 
 
-def _foreign_thousands(s: Quantity) -> bool:
-    """A careless Czech source may mean a thousand by `1,000`. Three decimals suit only measures and rates."""
-    if not s.numeral or s.numeral.decimals != 3 or s.numeral.foreign is None or s.scale > 1:
+def _careless_source(s: Quantity, t: Quantity) -> bool:
+    """Whether the source itself may follow the other convention, and mean a thousand by Czech `1,000`."""
+    if not s.numeral or s.numeral.foreign is None:
         return False
-    digits = len(significand(s.numeral.foreign)) - len(str(int(s.value)))
-    return digits <= 0 or not s.units or (s.is_a(MONEY) and digits == 1)
+    if not s.numeral.proper:
+        return s.numeral.decimals > 2
+    if s.numeral.decimals != 3:
+        return s.is_a(SHARE)
+    copied = s.line[s.number_start : s.multiplier_end] == t.line[t.number_start : t.multiplier_end]
+    if tidy(s.numeral.foreign * s.scale) == t.value and not copied:
+        return True
+    needed = decimal_places(s.numeral.value)
+    if s.scale > 1 or s.is_a(MONEY):
+        return needed < (3 if s.scale > 1 else 2)
+    return not s.units or not needed
 
 
-def _names_a_currency(line: str, language: Language) -> bool:
-    tokens = [*language.tokens.findall(line), ""]
-    words = (language.units.find(tokens, at)[0] for at in range(len(tokens) - 1))
-    return any(
-        word and word.units[0].dimension == MONEY and word.units[0] is not language.home for word in words
-    )
+def _home_price(s: Quantity, t: Quantity, language: Language) -> bool:
+    """A price with no currency is in the language's own, unless a name or another currency points abroad."""
+    tokens = [*language.tokens.findall(s.line), ""]
+    units = (word.units[0] for at in range(len(tokens) - 1) if (word := language.units.find(tokens, at)[0]))
+    abroad = any(unit.dimension == MONEY and unit is not language.home for unit in units)
+    named = not set(_NAME.findall(s.line)).isdisjoint(_NAME.findall(t.line))
+    return not abroad and not named and (language.cued("price", s.line) or language.cued(MONEY, s.line))
 
 
-def _scale_understood(match: Match, chosen: Sequence[Match]) -> bool:
+def _scale_understood(bare: Quantity, scaled: Quantity, neighbours: Sequence[Quantity]) -> bool:
     """In `2.5 million this year and 3 last year`, the neighbour's scale serves."""
-    for bare, scaled, side in (
-        (match.source, match.target, "source"),
-        (match.target, match.source, "target"),
-    ):
-        if bare.scale == 1 < scaled.scale and not bare.unit_word:
-            if any(getattr(m, side).scale == scaled.scale for m in chosen):
-                return True
-    return False
+    return (
+        bare.scale == 1 < scaled.scale
+        and not bare.unit_word
+        and any(q.scale == scaled.scale for q in neighbours)
+    )

@@ -82,10 +82,7 @@ class Fixer:
 
     def _examine(self, sources: list[Quantity], translation: str) -> Result:
         separated = [q for q in sources if q.numeral and q.numeral.separated and not q.label]
-        multipliers = (
-            tidy(q.value / q.scale) for q in sources if not q.label and (q.value > 999 or q.value % 1)
-        )
-        targets = parse(translation, self._target, {digits_of(f"{n:.15g}"): n for n in multipliers})
+        targets = parse(translation, self._target, _breakable(sources))
         if max(len(sources), len(targets)) > MAX_QUANTITIES:
             return Result(translation, (Fault("crowded", ""),))
         possible = candidates(sources, targets, self._judge)
@@ -133,10 +130,17 @@ class Fixer:
         return options.converted(s, change=change)
 
 
+def _breakable(sources: list[Quantity]) -> dict[str, float]:
+    """The numbers that a translation writes with a separator, by their digits."""
+    values = (value for q in sources if not q.label for value in (q.value, tidy(q.value / q.scale)))
+    return {digits_of(f"{value:.15g}"): value for value in values if value > 999 or value % 1}
+
+
 def _restored(match: Match, writer: Writer) -> tuple[float, Unit | None]:
     """The source's value and unit. A unit that the target has no word for is converted to the target's."""
     s, t = match.source, match.target
-    if match.verdict is Verdict.INVENTED or not (t.units or (s.units and s.scale == 1 < t.scale)):
+    scale_for_unit = s.units and t.scale > 1 and t.value == s.value * t.scale  # korun as crore
+    if match.verdict is Verdict.INVENTED or not (t.units or scale_for_unit):
         return s.signed, None
     dimensions = {unit.dimension for unit in t.meant}
     unit = min(s.meant or t.meant, key=lambda unit: (unit not in t.meant, unit.dimension not in dimensions))

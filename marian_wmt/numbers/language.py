@@ -46,6 +46,7 @@ class Language:
         for role, words in data["words"].items():
             for word in _entries(words):
                 self.roles[word].add(role)
+        self.has_articles = "article" in data["words"]
         self.number_words = list(self._number_words())
         self.unit_words = list(self._unit_words())
         self.adjectives = {word.text: word for word in self.unit_words if word.adjective}

@@ -67,5 +67,11 @@ class Quantity:
         """The few words around it."""
         return self.line[max(0, self.start - 24) : self.end + 14]
 
+    def measure_in(self, word: UnitWord, start: int) -> None:
+        """A word without units, such as the ending of `tisícový`, leaves it open what is counted."""
+        self.units = self.meant = word.units
+        self.unit_word, self.unit_start = word if word.units else None, start
+        self.unsure |= not word.units
+
     def is_a(self, dimension: str) -> bool:
         return any(unit.dimension == dimension for unit in self.meant)

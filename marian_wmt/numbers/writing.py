@@ -39,7 +39,7 @@ class Writer:
             return sign + number
         word = old.unit_word
         if changed or not word:
-            model = source.unit_word if abs(value) != old.value and source.unit_word else word
+            model = word if self._says(abs(value)) else source.unit_word or word
             word = self._word(unit, symbol=bool(model and model.symbol and not old.prefixed))
         if not word:
             return None
@@ -73,9 +73,14 @@ class Writer:
         attached = word.symbol and line[old.multiplier_end : old.multiplier_end + 1].isalpha()
         return text + ("" if attached else " ") + self._form(word, new, 1), new, scale
 
+    def _says(self, value: float) -> bool:
+        """Whether the old digits mean `value` under either convention."""
+        old = self._old
+        return value in (old.value, old.numeral and tidy((old.numeral.foreign or 0) * old.scale))
+
     def _scale(self, value: float, source: Quantity) -> float:
         old = self._old
-        if old.numeral and old.numeral.foreign and tidy(old.numeral.foreign * old.scale) == value:
+        if self._says(value):
             return old.scale
         if old.scale == source.scale == 1 and source.numeral:
             return 1

@@ -1,0 +1,44 @@
+import json
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from marian_wmt.numbers.fixer import Fixer
+
+EDIT = re.compile(r"\[(.*?) → (.*?)\]")
+
+
+@cache
+def fixer(pair):
+    return Fixer(tuple(pair.split("-")))
+
+
+def own_cases():
+    for line in Path(__file__).with_name("cases.txt").read_text(encoding="utf-8").splitlines():
+        if re.fullmatch(r"\w\w-\w\w", line):
+            pair = line
+        elif line and not line.startswith("#"):
+            source, marked = line.split(" | ")
+            yield pair, source, EDIT.sub(r"\1", marked), EDIT.sub(r"\2", marked)
+
+
+@pytest.mark.parametrize(("pair", "source", "translation", "expected"), list(own_cases()))
+def test_each_rule(pair, source, translation, expected):
+    assert fixer(pair).fix(source, translation) == expected
+    assert fixer(pair).fix(source, expected) == expected
+
+
+def test_the_shared_cases_are_repaired_without_damage(shared_data):
+    files = sorted((shared_data.parent / "numbers").glob("*.jsonl"))
+    cases = [json.loads(line) for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+    outputs = [(case, fixer(case["pair"]).fix(case["source"], case["hypothesis"])) for case in cases]
+    assert [out for case, out in outputs if case["expect"] == "keep" and out != case["hypothesis"]] == []
+    repaired = [
+        all(re.search(wanted, out) for wanted in case["must_match"])
+        and not any(re.search(unwanted, out) for unwanted in case["must_not_match"])
+        for case, out in outputs
+        if case["expect"] == "fix"
+    ]
+    assert sum(repaired) >= 0.9 * len(repaired) > 100
