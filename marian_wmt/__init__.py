@@ -13,14 +13,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from marian_wmt.cleaning.files import clean
     from marian_wmt.core.errors import UserError
     from marian_wmt.core.hardware import Hardware
+    from marian_wmt.numbers.texts import audit_numbers, fix_numbers
     from marian_wmt.translation.job import Hypothesis
     from marian_wmt.translation.reranking import apply_reranker, tune_reranker
     from marian_wmt.translation.search import Sampling, Search
     from marian_wmt.translation.translator import ModelName, Translator
 
 __all__ = ["Hardware", "Hypothesis", "Sampling", "Search", "Translator", "UserError", "load"]
+__all__ += ["clean"]
+__all__ += ["audit_numbers", "fix_numbers"]
 __all__ += ["apply_reranker", "tune_reranker"]
 
 _HOMES = {
@@ -31,6 +35,9 @@ _HOMES = {
     "Translator": "translation.translator",
     "UserError": "core.errors",
     "apply_reranker": "translation.reranking",
+    "audit_numbers": "numbers.texts",
+    "clean": "cleaning.files",
+    "fix_numbers": "numbers.texts",
     "tune_reranker": "translation.reranking",
 }
 

@@ -103,7 +103,9 @@ def _share(first: Quantity, second: Quantity, gap: str) -> None:
 
 def _narrow(quantity: Quantity, quantities: list[Quantity], language: Language) -> None:
     """Pounds that one pays are money, unless the line has another price. Czech crowns need no name."""
-    if quantity.is_a(TEMPERATURE) and language.cued("frost", quantity.line[quantity.end : quantity.end + _REACH]):
+    if quantity.is_a(TEMPERATURE) and language.cued(
+        "frost", quantity.line[quantity.end : quantity.end + _REACH]
+    ):
         quantity.negative = True
     units = quantity.units
     if units[0].dimension != units[-1].dimension:
@@ -111,6 +113,5 @@ def _narrow(quantity: Quantity, quantities: list[Quantity], language: Language) 
         lead = quantity.line[max(0, quantity.start - _REACH) : quantity.start]
         cued = (unit for unit in units if unit.dimension not in taken and language.cued(unit.dimension, lead))
         quantity.meant = tuple(cued) or units
-    elif len(units) > 1 and units[0] in language.assumed:
-        if not any(language.cued(unit.name, quantity.line) for unit in units[1:]):
-            quantity.meant = units[:1]
+    elif units[0] in language.assumed and not any(language.cued(u.name, quantity.line) for u in units[1:]):
+        quantity.meant = units[:1]

@@ -41,6 +41,12 @@ class Fault:
     def reason(self) -> str:
         return REASONS[self.kind]
 
+    def __str__(self) -> str:
+        if not self.found:
+            return f"{self.source}: {self.reason}".removeprefix(": ")
+        outcome = "(left)" if self.replacement is None else f"-> {self.replacement}"
+        return f"{self.found} {outcome}: {self.reason}; the source has {self.source}"
+
 
 @dataclass(frozen=True, slots=True)
 class Result:

@@ -156,13 +156,20 @@ def language(code: str) -> Language | None:
     return Language(language_of(code)) if language_of(code) in known_languages() else None
 
 
-def check_pair(pair: tuple[str, str]) -> None:
-    """Raise UserError unless numbers can be read in the source language and written in the target."""
+def has_rules(pair: tuple[str, str]) -> bool:
+    """Whether numbers can be read in the source language and written in the target."""
     source, target = map(language_of, pair)
-    readable = known_languages()
-    if source not in readable or target not in readable or "agreement" not in read_data(target):
-        writable = [code for code in readable if "agreement" in read_data(code)]
+    return source in known_languages() and _writable(target)
+
+
+def check_pair(pair: tuple[str, str]) -> None:
+    if not has_rules(pair):
+        sources, targets = ", ".join(known_languages()), ", ".join(filter(_writable, known_languages()))
         raise UserError(
-            f"there are no number rules for {'-'.join(pair)}. The source can be {', '.join(readable)}, and the "
-            f"target {', '.join(writable)}. docs/numbers.md says how to add a language."
+            f"There are no number rules for {'-'.join(pair)}. The source can be {sources}, and the target "
+            f"{targets}. docs/numbers.md says how to add a language."
         )
+
+
+def _writable(code: str) -> bool:
+    return code in known_languages() and "agreement" in read_data(code)

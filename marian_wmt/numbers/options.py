@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf
-from typing import Literal
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.numbers.numerals import rounded, significand, tidy
 from marian_wmt.numbers.quantity import Quantity
 from marian_wmt.numbers.units import CENT, MONEY, TEMPERATURE, Unit, all_units
 
-Measures = Literal["metric", "imperial"]
 TOLERANCE = 0.05
 
 
@@ -18,7 +16,8 @@ TOLERANCE = 0.05
 class Options:
     tolerance: float = TOLERANCE
     """How far a conversion or a rounding may be off, as a share of the source's value."""
-    convert: Measures | None = None
+    convert: str | None = None
+    """`metric` or `imperial`."""
     currency: str | None = None
     rates: Mapping[str, float] = field(default_factory=dict)
     """What one of each currency is worth in `currency`. Currencies without a rate stay."""

@@ -35,17 +35,34 @@ class Tally:
                 lines = {"source_line": source[:_SAMPLE_LENGTH], "translation": translation[:_SAMPLE_LENGTH]}
                 self.samples.append({**fault_as_json(self.counts["lines"], fault), **lines})
 
-    def as_json(self) -> dict[str, Any]:
-        unconverted = self.edits["separator"] + self.flags["separator"]
+    def totals(self) -> dict[str, Any]:
         return {
             "lines": self.counts["lines"],
             "edited_lines": self.counts["edited_lines"],
             "classes": {letter: self.classes[letter] for letter in CLASSES},
-            "separators": {"numbers": self.counts["separated"], "unconverted": unconverted},
+            "separators": {"numbers": self.counts["separated"], "unconverted": self._unconverted},
             "edits": dict(self.edits.most_common()),
             "flags": dict(self.flags.most_common()),
-            "samples": self.samples,
         }
+
+    def as_json(self) -> dict[str, Any]:
+        return {**self.totals(), "samples": self.samples}
+
+    def table(self) -> list[list[str]]:
+        """The paper's Table 3 and the separator counts, under a header."""
+        total, separated = self.classes.total(), self.counts["separated"]
+        rows = [(letter, meaning, self.classes[letter], total) for letter, meaning in CLASSES.items()]
+        rows += [
+            ("", "expressions with a unit", total, total),
+            ("", "numbers with a separator", separated, separated),
+            ("", "separators not converted", self._unconverted, separated),
+        ]
+        cells = [[letter, name, f"{n:,}", f"{100 * n / (whole or 1):.1f}"] for letter, name, n, whole in rows]
+        return [["Class", "In the source", "Count", "%"], *cells]
+
+    @property
+    def _unconverted(self) -> int:
+        return self.edits["separator"] + self.flags["separator"]
 
     @classmethod
     def total(cls, records: Iterable[Mapping[str, Any]]) -> "Tally":
@@ -62,10 +79,8 @@ class Tally:
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{kind} {count:,}" for kind, count in self.edits.most_common())
-        edited = f"{self.counts['edited_lines']:,} of {self.counts['lines']:,} lines"
-        return (
-            f"{edited} with repairs{f' ({kinds})' if kinds else ''}; {self.flags.total():,} flagged and left"
-        )
+        lines = f"{self.counts['edited_lines']:,} of {self.counts['lines']:,} lines"
+        return f"Edits: {kinds or 'none'}, in {lines}. Flagged and left: {self.flags.total():,}"
 
 
 def fault_as_json(line: int, fault: Fault) -> dict[str, Any]:

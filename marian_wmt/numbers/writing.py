@@ -105,10 +105,9 @@ class Writer:
     def _prefix(self, unit: Unit) -> str:
         """`£` where the language has it, else `CZK ` where a word after the number would not fit."""
         old, language = self._old, self._language
-        for word in language.unit_words:
-            if word.text in language.prefixes and word.units[0] is unit:
-                if old.prefixed or not old.unit_word or old.unit_word.symbol:
-                    return word.text
+        signs = (w.text for w in language.unit_words if w.text in language.prefixes and w.units[0] is unit)
+        if (not old.unit_word or old.unit_word.symbol) and (sign := next(signs, "")):
+            return sign
         code = old.unit_word and old.unit_word.text.isupper()
         needed = code or old.heads_range or language.plays("article", old.before)
         return f"{unit.name} " if old.prefixed and needed and (language.prefixes or old.heads_range) else ""

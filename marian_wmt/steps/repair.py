@@ -1,0 +1,108 @@
+"""Repair the numbers of a synthetic corpus, or drop its faulty pairs."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import NonNegativeInt
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.core.step import AddStep, Job, Outcome, Output, Resources, Step
+from marian_wmt.corpus.rows import Row, read_text_rows, rearranged, write_rows
+from marian_wmt.numbers.language import check_pair
+from marian_wmt.numbers.options import TOLERANCE, Options
+from marian_wmt.steps.align import Lexicon
+from marian_wmt.steps.artifacts import Bitext, Corpus, Language, Shards, Text
+from marian_wmt.steps.join import Join
+from marian_wmt.steps.split import ShardCount, Split
+
+if TYPE_CHECKING:
+    from marian_wmt.numbers.fixer import Fixer
+
+
+class Fixing(Step[Output]):
+    """The settings that `repair` and `numbers` share."""
+
+    tolerance: float = TOLERANCE
+    convert: Literal["metric", "imperial"] | None = None
+    currency: str | None = None
+    rates: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
+    lexicon: Lexicon | None = None
+
+    def options(self, pair: tuple[str, str]) -> Options:
+        """Raises UserError for settings that do not fit."""
+        if self.lexicon and set(self.lexicon.languages) != set(pair):
+            raise UserError(
+                f"needs tables for {'-'.join(pair)}, but '{self.lexicon.name}' has other languages."
+            )
+        return Options(self.tolerance, self.convert, self.currency, self.rates)
+
+    def fixer(self, pair: tuple[str, str]) -> "Fixer":
+        from marian_wmt.numbers.fixer import Fixer
+
+        return Fixer(pair, self.options(pair), self.lexicon.path if self.lexicon else None)
+
+
+class Repair(Fixing[Text]):
+    """Check the synthetic side against the authentic one. `drop` removes what `repair` would edit."""
+
+    data: Bitext | Shards
+    action: Literal["repair", "drop"] = "repair"
+    synthetic: Language | None = None
+    """The side that a machine wrote, for a corpus that does not say."""
+    shards: ShardCount = 1
+    shard: NonNegativeInt = 0
+
+    def output(self) -> Bitext:
+        if isinstance(self.data, Shards) != bool(self.shard):
+            raise UserError("`shard` picks one output of a `split` step. Did you mean `shards`?")
+        whole, pair = self._whole(), self._pair()
+        check_pair(pair)
+        self.options(pair)
+        share = whole.expected_lines // (self.data.count if isinstance(self.data, Shards) else 1)
+        return Bitext(languages=whole.languages, synthetic=pair[1], labels=whole.labels, expected_lines=share)
+
+    def expand(self, add: AddStep) -> Step[Text]:
+        if self.shards == 1 or isinstance(self.data, Shards):
+            return self
+        split = add("split", Split(data=self.data, shards=self.shards))
+        each = ({"data": split, "shards": 1, "shard": shard} for shard in range(1, self.shards + 1))
+        return Join(parts=tuple(add(str(one["shard"]), self.model_copy(update=one)) for one in each))
+
+    def resources(self) -> Resources:
+        return Resources(cores=8)
+
+    def run(self, job: Job) -> Outcome:
+        from marian_wmt.numbers.streams import checked
+        from marian_wmt.numbers.tally import Tally
+
+        data, output, pair, tally = self.data, self.output(), self._pair(), Tally()
+        columns = (*pair, *output.labels)
+        if isinstance(data, Shards):
+            paths, total = [data.file(self.shard, column) for column in columns], data.lines(self.shard)
+        else:
+            paths, total = [data.file(column) for column in columns], data.lines
+        rows = job.progress.track(read_text_rows(paths), total)
+
+        def kept() -> Iterator[Row]:
+            for row, result in checked(self.fixer(pair), rows, tally, job.hardware.cores):
+                if not result or result.text == row[1]:
+                    yield tuple(map(str.encode, row))
+                elif self.action == "repair":
+                    yield tuple(map(str.encode, (row[0], result.text, *row[2:])))
+
+        lines = write_rows(output.files(job.folder), rearranged(kept(), columns, output.columns))
+        summary = f"dropped {total - lines:,} of {total:,} pairs" if self.action == "drop" else str(tally)
+        return Outcome(summary, {"lines": lines, "numbers": tally.as_json()})
+
+    def _whole(self) -> Corpus:
+        return self.data.whole if isinstance(self.data, Shards) else self.data
+
+    def _pair(self) -> tuple[str, str]:
+        """The authentic language, and then the synthetic one."""
+        whole = self._whole()
+        if not (synthetic := self.synthetic or whole.synthetic) or len(whole.languages) != 2:
+            raise UserError(
+                f"'{whole.name}' does not say which side a machine wrote. Name its language as `synthetic`."
+            )
+        whole.require(synthetic)
+        return whole.languages[whole.languages[0] == synthetic], synthetic
