@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, groupby, islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
@@ -35,12 +35,11 @@ def read_origins(path: Path, languages: Sequence[str]) -> Iterator[str]:
 
 
 def read_documents(path: Path) -> Iterator[str]:
-    """Take the column that cuts the text finest. One that changes on every line counts segments instead."""
+    """Take the column that cuts the text finest, but none that numbers the segments."""
 
-    def documents(cells: Sequence[str]) -> tuple[bool, int]:
-        runs = sum(1 for _ in groupby(cells))
-        is_count = all(cell.isdecimal() for cell in cells if cell)
-        return not is_count and runs > 1, runs if runs < len(cells) else 0
+    def documents(cells: Sequence[str]) -> int:
+        repeats = [cell for cell, following in pairwise(cells) if cell == following]
+        return len(cells) - len(repeats) if {*repeats} - {"0", "1"} else 0  # a count may start over at once
 
     return _best_column(path, "\t", documents)
 
@@ -51,9 +50,7 @@ def origin(code: str, languages: Sequence[str]) -> bytes:
     return next((language for language in languages if language_of(language) == usual), usual).encode()
 
 
-def _best_column(
-    path: Path, marks: str, merit: Callable[[Sequence[str]], int | tuple[bool, int]]
-) -> Iterator[str]:
+def _best_column(path: Path, marks: str, merit: Callable[[Sequence[str]], int]) -> Iterator[str]:
     """Judge the columns by the first lines, and stream the best. The last one wins a tie."""
     lines = read_lines(path)
     head = list(islice(lines, _HEAD))

@@ -71,7 +71,7 @@ class Input:
         """The row for a line that does not have the `wanted` number of cells."""
         if self.strict:
             raise UserError(
-                f"{self.files[0].label}, line {number}: {len(cells)} columns instead of {wanted}. "
+                f"{self.files[0].label}, line {number}: expected {wanted} columns, not {len(cells)}. "
                 "Put one tab between columns, and none inside them."
             )
         self.flaws["with too few columns" if len(cells) < wanted else "with too many columns"] += 1

@@ -1,6 +1,6 @@
 """Translation memories: tmx > body > tu > tuv > seg, read as a stream."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.languages import language_of
 from marian_wmt.corpus.markup import one_line
 from marian_wmt.corpus.reader import Input
-from marian_wmt.corpus.rows import Row
+from marian_wmt.corpus.rows import Row, picker
 from marian_wmt.corpus.wmt_xml import malformed
 
 _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -21,38 +21,40 @@ class Tmx(Input):
     mark = b"</tu>"
 
     def rows(self) -> Iterator[Row]:
-        seen: dict[str, None] = {}
-        whole = 0
-        for unit in self._units():
-            segments = {_language(segment.getparent()): segment for segment in unit.iter("{*}seg")}
-            seen.update(dict.fromkeys(segments))
-            codes = _choice(tuple(segments), self.languages)
-            row = tuple([b"" if code is None else self._text(segments[code]) for code in codes])
-            if all(row):
-                whole += 1
+        texts: dict[str, bytes] = {}
+        others: set[str] = set()
+        has_pairs = False
+        for element in self._elements():
+            if element.tag[-1] == "g":  # <seg>, in any namespace
+                variant = element.getparent()
+                texts.setdefault(variant.get(_LANG) or variant.get("lang") or "", self._text(element))
+                continue
+            row = _picker(tuple(texts), self.languages)([*texts.values(), b""])
+            if is_whole := all(row):
+                has_pairs = True
             else:
                 self.flaws[f"without {self.languages[row.index(b'')]}"] += 1
-                if self.strict:
-                    continue
-            yield row
-        if not whole:
+                others.update(texts)
+            if is_whole or not self.strict:
+                yield row
+            texts.clear()
+        if not has_pairs:
             raise UserError(
                 f"{self.files[0].label} has no <tu> in {' and '.join(self.languages)}. "
-                f"Check the languages: it holds {', '.join(filter(None, seen)) or 'none'}."
+                f"Check the languages: it holds {', '.join(sorted(others)) or 'none'}."
             )
 
-    def _units(self) -> Iterator[Any]:
-        file = self.files[0]
-        parser = etree.XMLPullParser(
-            tag="{*}tu", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
-        )
+    def _elements(self) -> Iterator[Any]:
+        """Each <seg> and <tu> as it ends. Units that have been read are forgotten."""
+        file, tags = self.files[0], ("{*}seg", "{*}tu")
+        parser = etree.XMLPullParser(tag=tags, resolve_entities=False, no_network=True)
         try:
             for block in file.blocks():
                 parser.feed(block)
-                units = [unit for _, unit in parser.read_events()]
-                yield from units
-                if units and (body := units.pop().getparent()) is not None:
-                    units.clear()
+                element = None
+                for _, element in parser.read_events():
+                    yield element
+                for body in element.iterancestors("{*}body") if element is not None else ():
                     del body[:-1]  # the last may still be growing
             parser.close()
         except etree.XMLSyntaxError as error:
@@ -66,22 +68,18 @@ class Tmx(Input):
                 f"{self.files[0].label}, line {segment.sourceline}: entities such as {entity.text} are not "
                 "expanded. Write the text out."
             )
-        etree.strip_elements(segment, *_CODES, with_tail=False)
+        etree.strip_elements(segment, etree.Comment, etree.PI, *_CODES, with_tail=False)
         return one_line("".join(segment.itertext())).encode()
 
 
-def _language(variant: Any) -> str:
-    return variant.get(_LANG) or variant.get("lang") or ""
-
-
 @cache
-def _choice(codes: tuple[str, ...], languages: tuple[str, ...]) -> list[str | None]:
-    """For each language its exact code, or else one that differs only by naming a region or by not."""
-    spelt = {code.lower().replace("-", "_"): code for code in codes}
+def _picker(codes: tuple[str, ...], languages: tuple[str, ...]) -> Callable[[Sequence[bytes]], Row]:
+    """Take each language's exact code, or else one that differs only by naming a region or by not."""
+    tags = [code.lower().replace("-", "_") for code in codes]
 
-    def near(language: str) -> Iterator[str]:
-        for tag, code in spelt.items():
-            if language_of(tag) == language_of(language) and not ("_" in tag and "_" in language):
-                yield code
+    def place(language: str) -> int:
+        near = (tag for tag in tags if language_of(tag) == language_of(language))
+        fitting = [language] if language in tags else [t for t in near if "_" not in t or "_" not in language]
+        return tags.index(fitting[0]) if fitting else -1
 
-    return [spelt.get(language.lower()) or next(near(language), None) for language in languages]
+    return picker([place(language.lower()) for language in languages])
