@@ -34,7 +34,7 @@ class Bpe:
         self._byte_fallback = self._known.issuperset(BYTES.values())
         self._symbols = symbols
         self._memo = Memo(self._split)
-        self._texts = Memo(self._text)
+        self._texts = Memo(_text)
 
     def pieces(self) -> list[str]:
         """The whole vocabulary, in the order of its ids."""
@@ -63,14 +63,11 @@ class Bpe:
             spelt += [part] if piece in self._known else map(BYTES.__getitem__, part.encode())
         return marked(spelt)
 
-    def _text(self, piece: str) -> bytes:
-        if piece in self._symbols:
-            return f" {piece} ".encode()
-        part = piece.removesuffix(JOINER)
-        text = (
-            bytes.fromhex(part[3:5]) if part.startswith("<0x") and part in BYTES.values() else part.encode()
-        )
-        return text + b" " if part == piece else text
+
+def _text(piece: str) -> bytes:
+    part = piece.removesuffix(JOINER)
+    text = bytes.fromhex(part[3:5]) if part[:1] == "<" and part in BYTES.values() else part.encode()
+    return text + b" " if part == piece else text
 
 
 def _read_merges(path: Path) -> tuple[tuple[int, int], dict[tuple[str, ...], int]]:

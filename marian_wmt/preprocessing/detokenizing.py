@@ -41,8 +41,11 @@ def _directed(tokens: Sequence[str]) -> Iterator[str]:
     inside, left = False, tokens.count(_QUOTE)
     for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
         if token == _QUOTE:
-            ends_speech = before in (",", "?", "!") and left % 2
-            inside = not (inside or (before and (after in _AFTER_QUOTATION or ends_speech)))
+            if before and after in _AFTER_QUOTATION:
+                inside = False
+            else:
+                ends_speech = before in (",", "?", "!") and left % 2
+                inside = before == ":" or not (inside or ends_speech)
             token, left = _OPEN if inside else _CLOSE, left - 1
         yield token
 

@@ -58,7 +58,7 @@ class Moses:
         line = tidy(line)
         if not any(map(line.__contains__, self._symbols)):
             return _CUT.split(_START + line)
-        units = []
+        units: list[str] = []
         for part in filter(None, map(str.strip, self._symbol.split(line))):
             units += [part] if part in self._symbols else _CUT.split(_START + part)
         return units

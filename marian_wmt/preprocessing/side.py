@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import read_record, write_record
@@ -61,7 +62,7 @@ class Side:
         return side
 
 
-def _setting(key: str, value: object, record: Path) -> object:
+def _setting(key: str, value: object, record: Path) -> Any:
     if key in ("tags", "symbols"):
         if isinstance(value, list) and all(isinstance(item, str) and item for item in value):
             return tuple(value)

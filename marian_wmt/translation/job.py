@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.corpus.joining import join
 from marian_wmt.engine.decoding import Ids, Output, Request
 from marian_wmt.translation.ensemble import Ensemble
 from marian_wmt.translation.search import Search
-from marian_wmt.translation.splitting import join, split
+from marian_wmt.translation.splitting import split
 
 
 @dataclass(frozen=True)
