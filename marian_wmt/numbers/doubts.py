@@ -28,6 +28,8 @@ def doubtful(match: Match, chosen: Sequence[Match], possible: Sequence[Match], s
     others = [m for m in possible if m is not match and (m.source is s or m.target is t)]
     if any(m.verdict is Verdict.CONVERTED for m in others):
         return True  # a second mention of an amount
+    if s.units and not t.units and any(m.target.units and m.verdict is Verdict.DIGITS for m in others):
+        return True  # the unit stands by another number
     if verdict is Verdict.SCALE:
         return _scale_understood(s, t, [m.source for m in chosen]) or _scale_understood(
             t, s, [m.target for m in chosen]

@@ -82,7 +82,8 @@ class Judge:
         if _off(s, t) <= self._options.tolerance or self._as_asked(s, t):
             return Verdict.CONVERTED
         ours, theirs = _dimensions(s.meant), _dimensions(t.units)
-        return Verdict.UNIT if ours & theirs or ours | theirs == {MONEY, WEIGHT} else Verdict.IMPLIED
+        pounds = _dimensions(s.units) == {MONEY, WEIGHT} == ours | theirs
+        return Verdict.UNIT if ours & theirs or pounds else Verdict.IMPLIED
 
     def _other_number(self, s: Quantity, t: Quantity, agree: bool) -> Verdict | None:
         low, high = sorted((s.value, t.value))

@@ -1,0 +1,112 @@
+"""Seeded property tests, on lines thrown together from the languages' own words."""
+
+from random import Random
+
+import pytest
+
+from marian_wmt.numbers import matching
+from marian_wmt.numbers.fixer import Fixer
+from marian_wmt.numbers.language import known_languages, language
+from marian_wmt.numbers.options import Options
+from marian_wmt.numbers.parsing import parse
+from marian_wmt.numbers.units import all_units
+
+PAIRS = [("cs", "en"), ("en", "cs"), ("pl", "en"), ("en", "pl"), ("ja", "en")]
+OPTIONS = [Options(), Options(0), Options(convert="metric"), Options(0, "imperial", "EUR", {"USD": 0.9})]
+NUMERALS = ["0", "1", "2", "5", "12", "30", "100", "1,500", "1.500", "1 500", "2,5", "2.5", "30,000", "３０"]
+NUMERALS += ["2020", "1:2", "9" * 40]
+NOISE = ["-", "–", "(", ")", ".", ",", "  ", "\t", "\u00a0", "'", '"', "\0", "İ", "²", "\ud800", "x", "word"]
+COMMON = (
+    "km",
+    "mile",
+    "foot",
+    "inch",
+    "pound",
+    "kg",
+    "USD",
+    "CZK",
+    "JPY",
+    "celsius",
+    "fahrenheit",
+    "percent",
+)
+
+
+def words_of(code):
+    known = language(code)
+    units = [word.text for word in known.unit_words if word.units and word.units[0].name in COMMON]
+    scales = [word.text for word in known.number_words if word.scale]
+    return units, scales, [*(word.text for word in known.number_words), *known.roles, *NOISE * 5]
+
+
+def random_line(random, words, numerals):
+    units, scales, others = words
+    parts = []
+    for numeral in numerals:
+        parts += [random.choice(others)] * (random.random() < 0.6)
+        parts += [numeral if random.random() < 0.8 else random.choice(NUMERALS)]
+        parts += [random.choice(scales)] * (random.random() < 0.3)
+        parts += [random.choice(units)] * (random.random() < 0.7)
+    return "".join(part + random.choice([" ", " ", " ", "", "-"]) for part in parts)
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("pair", PAIRS)
+def test_fixing_twice_is_fixing_once_and_only_the_spans_change(pair, options):
+    random, fixer, edited = Random(1), Fixer(pair, options), 0
+    sides = list(map(words_of, pair))
+    for _ in range(400):
+        numerals = random.choices(NUMERALS, k=random.randint(1, 4))
+        source, translation = (random_line(random, words, numerals) for words in sides)
+        if not (result := fixer.check(source, translation)):
+            continue
+        assert fixer.fix(source, result.text) == result.text
+        rebuilt, at = "", 0
+        for edit in result.edits:
+            assert at <= edit.start and translation[edit.start : edit.end] == edit.found != edit.replacement
+            rebuilt, at = rebuilt + translation[at : edit.start] + edit.replacement, edit.end
+        assert rebuilt + translation[at:] == result.text
+        edited += bool(result.edits)
+    assert edited > 20
+
+
+@pytest.mark.parametrize("code", known_languages())
+def test_what_is_written_reads_back(code):
+    random, known = Random(2), language(code)
+    for _ in range(300):
+        value = random.randrange(1, 10 ** random.randint(1, 12)) / 10 ** random.randint(0, 3)
+        [quantity] = parse(f"({known.notation.write(value)} km)", known)
+        assert quantity.value == value and quantity.numeral.proper
+
+
+@pytest.mark.parametrize("code", known_languages())
+def test_every_form_of_every_unit_is_read(code):
+    known = language(code)
+    for word in known.unit_words:
+        if not word.adjective and not word.doubtful:
+            [quantity] = parse(f"(7 {word.text})", known)
+            assert set(word.units) & set(quantity.units), word.text
+
+
+def test_units_name_units_of_their_own_dimension():
+    for unit in all_units().values():
+        for name in filter(None, (unit.counterpart, unit.minor)):
+            assert all_units()[name].dimension == unit.dimension
+
+
+@pytest.mark.parametrize(
+    "piece", ["5 km ", "1,", "1 000 ", "1.", "milion ", "sto", "dva ", "5-", "9", "( 3 Kč"]
+)
+def test_no_line_makes_the_matching_blow_up(piece, monkeypatch):
+    pairs = []
+    monkeypatch.setattr(
+        matching, "Match", lambda *parts, real=matching.Match: pairs.append(1) or real(*parts)
+    )
+    translation = "5 miles " * 5_000
+    assert Fixer(("cs", "en")).fix("7 km, " + piece * 5_000, translation) == translation
+    assert len(pairs) <= 64 * 64
+
+
+def test_a_crowded_line_is_flagged():
+    [fault] = Fixer(("cs", "en")).check("5 km, " * 65, "5 miles, " * 65).faults
+    assert (fault.kind, fault.replacement) == ("crowded", None)
