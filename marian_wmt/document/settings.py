@@ -2,7 +2,9 @@
 
 import shutil
 from dataclasses import asdict, dataclass
+from operator import index
 from pathlib import Path
+from typing import Any
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import read_record, remove, write_record
@@ -32,13 +34,14 @@ class Settings:
             return cls()
         record = read_record(path, FORMAT)
         try:
-            sizes = record["windows"] and Sizes(**{k: _size(v) for k, v in record["windows"].items()})
-            return cls(sizes or None, bool(record["split"]), record["udpipe"] and folder / record["udpipe"])
+            sizes = _sizes(record["windows"]) if record["windows"] else None
+            return cls(sizes, bool(record["split"]), record["udpipe"] and folder / record["udpipe"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise UserError(f"{path} is damaged ({error}). Copy the model's folder again.") from error
 
 
-def _size(value: object) -> int | None:
-    if value is None or (isinstance(value, int) and value >= 0):
-        return value
-    raise ValueError(f"{value!r} is not a size")
+def _sizes(given: dict[str, Any]) -> Sizes:
+    sizes = Sizes(**{name: index(size) for name, size in given.items() if size is not None})
+    if min(sizes.before, sizes.main - 1, sizes.total - 1) < 0:
+        raise ValueError("a window's size is too small")
+    return sizes

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
+from marian_wmt.corpus.labels import read_documents
 from marian_wmt.corpus.sources import Source
-from marian_wmt.corpus.text import read_lines
 
 
 def with_ids(source: Source, ids: Path | None) -> Iterator[tuple[str, str]]:
@@ -19,10 +19,10 @@ def with_ids(source: Source, ids: Path | None) -> Iterator[tuple[str, str]]:
 
 def _from_file(source: Source, path: Path) -> Iterator[tuple[str, str]]:
     """Blank lines at the end need no ids, and still come back."""
-    ids = read_lines(path)
+    ids = read_documents(path)
     for number, line in enumerate(source.lines(), 1):
         if (document := next(ids, None)) is None and line.strip():
             raise UserError(f"{path} has no id for line {number:,} of {source.name}. Give one for each line.")
-        yield line, (document or "").strip()
-    if any(map(str.strip, ids)):
+        yield line, document or ""
+    if any(ids):
         raise UserError(f"{path} has more ids than {source.name} has lines. Give one for each line.")

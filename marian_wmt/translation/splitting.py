@@ -3,11 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from marian_wmt.corpus.joining import join
 from marian_wmt.engine.decoding import Ids
 from marian_wmt.preprocessing.subwords import tidy
-
-__all__ = ["join", "split"]
 
 _WEAKER_BREAKS = [re.compile(pattern) for pattern in (r"[.;:] |[。！？；：]| [–—-] ", r", |[，、]", " ")]
 

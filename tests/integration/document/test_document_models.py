@@ -133,7 +133,7 @@ def test_the_sequences_step_joins_only_what_has_ids(tmp_path, labels):
     [
         ({"format": 2}, "later release"),
         ({"windows": {"main": "wide"}}, "damaged"),
-        ({"windows": 1}, "damaged"),
+        ({"windows": {"total": 0}}, "damaged"),
     ],
 )
 def test_a_bad_document_json_is_named(tmp_path, change, message):
