@@ -1,8 +1,8 @@
-"""Columns with tabs between them. Quotation marks are text, as in every MT corpus."""
+"""Columns with tabs between them. Quotation marks are text, unless a program plainly put them there."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from math import inf
 from statistics import multimode
 
@@ -12,6 +12,8 @@ from marian_wmt.corpus.languages import language_of
 from marian_wmt.corpus.reader import File, Input
 from marian_wmt.corpus.rows import Row, picker
 from marian_wmt.corpus.text import split_lines
+
+_QUOTED = re.compile(rb'"((?:[^"]|"")*)"')
 
 
 def head_rows(file: File) -> list[list[bytes]]:
@@ -35,10 +37,14 @@ class Tsv(Input):
         if b"\0\t\0" in file.head:
             raise UserError(f"{file.label}, line 1: this is UTF-16. Save the file as UTF-8.")
         self._width = usual_width(file)
-        number, first = next(((n, row) for n, row in enumerate(head_rows(file), 1) if row), (0, []))
+        head = head_rows(file)
+        self._all_quoted = len(head) > 1 and all(_QUOTED.fullmatch(cell) for row in head for cell in row)
+        number, first = next(
+            ((n, row) for n, row in enumerate(head, 1) if row[len(languages) - 1 :]), (0, [])
+        )
         header = self._named([cell.decode(errors="replace") for cell in first])
-        self._skipped = number if {*languages} <= {*header} else 0
-        self.columns = self._named(columns) or (header if self._skipped else self._plain_columns())
+        self._header = number if {*languages} <= {*header} else 0
+        self.columns = self._named(columns) or (header if self._header else self._plain_columns())
         self.labels = tuple(label for label in (DOCUMENTS, ORIGINS) if label in self.columns)
         for language in languages:
             if self.columns.count(language) != 1:
@@ -48,14 +54,24 @@ class Tsv(Input):
         places = [self.columns.index(column) for column in (*self.languages, *self.labels)]
         pick, least, needed = picker(places), max(places) + 1, max(places[: len(self.languages)]) + 1
         most = inf if self._width > len(self.columns) else len(self.columns)  # notes may follow the text
-        for number, line in islice(enumerate(self._lines(self.files[0]), 1), self._skipped, None):
+        lines = enumerate(self._lines(self.files[0]), 1)
+        above = [(number, line) for number, line in islice(lines, self._header) if line.strip()][:-1]
+        for number, line in chain(above, lines):
             cells = line.split(b"\t")
+            if self._all_quoted or b'""' in line:
+                cells = [self._unquoted(cell) for cell in cells]
             if least <= len(cells) <= most:
                 yield pick(cells)
             elif not (filled := _filled(cells)) or (needed <= len(cells) and len(filled) <= most):
                 yield pick(filled + [b""] * least)
             else:
                 yield self._misshapen(cells, len(self.columns), number)
+
+    def _unquoted(self, cell: bytes) -> bytes:
+        """pandas and spreadsheets wrap a cell that holds quotation marks, and double those."""
+        if (match := _QUOTED.fullmatch(cell)) and (self._all_quoted or b'"' in match[1]):
+            return match[1].replace(b'""', b'"')
+        return cell
 
     def _named(self, names: Sequence[str]) -> tuple[str, ...]:
         """Spell names as languages and labels are spelt here, and blank the others."""

@@ -80,7 +80,7 @@ def columns(folder):
 
 def test_parts_of_any_format_are_read_counted_apart_and_joined():
     parts = "[{cs: a.cs, en: a.en, documents: a.ids, origins: a.origins},"
-"{file: a.tsv}, {file: a.tmx, sample: 5}]"
+    parts += " {file: a.tsv}, {file: a.tmx, sample: 5}]"
     result = succeed("recipe", "run", recipe(f"train: {parts}", "train"), "--out", "out")
     assert "3 lines from a.tsv; left with a blank side: 1 with too few columns" in result.stderr
     [joined] = Path("out/steps").glob("train-*")

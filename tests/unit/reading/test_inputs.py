@@ -52,6 +52,8 @@ def tmx(*units):
         ("A.TSV.bz2", 'pes\ta dog\t\t\n"kůň"\ta horse\t\t\n'),
         ("europarl.en-cs.tsv.zst", 'a dog\tpes\na horse\t"kůň"\n'),
         ("a.tsv", '\nid\tEnglish\tCZ\tnote\n1\ta dog\tpes\n2\ta horse\t"kůň"\tbig\n'),
+        ("pandas.tsv", 'pes\ta dog\n"""kůň"""\ta horse\n'),
+        ("r.tsv", '"en"\t"cs"\n"a dog"\t"pes"\n"a horse"\t"""kůň"""\n'),
         ("a.tsv", 'Source\tTarget\npes\ta dog\n"kůň"\ta horse\n'),
     ],
 )
@@ -67,6 +69,10 @@ def test_a_tsv_row_that_lacks_a_column_or_has_one_more_is_counted_and_the_rest_s
     assert corpus.flaws == {"with too few columns": 1, "with too many columns": 1}
     with pytest.raises(UserError, match=r"a.tsv, line 2: expected 2 columns, not 1"):
         text(open_corpus([path], PAIR, strict=True))
+
+
+def test_a_title_does_not_hide_the_header(save):
+    assert text(open_corpus([save("a.tsv", "Pets\nen\tcs\na dog\tpes\n")], PAIR)) == [("Pets", ""), ROWS[0]]
 
 
 def test_further_columns_need_names(save):
