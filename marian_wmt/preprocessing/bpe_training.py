@@ -10,12 +10,11 @@ from subword_nmt import learn_bpe
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.engine.decoding import END, UNKNOWN
-from marian_wmt.preprocessing.bpe import BYTES, JOINER, LONGEST_WORD, marked
+from marian_wmt.preprocessing.bpe import BYTES, JOINER, LAST, LONGEST_WORD
 from marian_wmt.preprocessing.subword_training import suitable_size
 
 Merge = tuple[str, str]
 
-_LAST = "</w>"
 _BRACKETED = re.compile(r"<[^<>]+>")
 _INVERTED = bytes(range(255, -1, -1))
 
@@ -40,25 +39,25 @@ def vocabulary(
 ) -> list[str]:
     """Every piece that any word of these characters can be split into, in the layout that Marian expects."""
     letters = [*(BYTES.values() if byte_fallback else ()), *sorted(set("".join(words)))]
-    spelling = (piece for letter in letters for piece in marked([letter, letter]))
+    spelling = (piece for letter in letters for piece in (letter + JOINER, letter))
     return list(dict.fromkeys([END, UNKNOWN, *reserved, *spelling, *map(_piece, merges)]))
 
 
 def _piece(merge: Merge) -> str:
     first, second = merge
-    return first + (second.removesuffix(_LAST) if second.endswith(_LAST) else second + JOINER)
+    return first + (second.removesuffix(LAST) if second.endswith(LAST) else second + JOINER)
 
 
 def _is_misleading(merge: Merge, tags: Collection[str]) -> bool:
     piece = _piece(merge)
     return (
-        piece in tags or merge[1].endswith(_LAST) == piece.endswith(JOINER) or bool(_BRACKETED.search(piece))
+        piece in tags or merge[1].endswith(LAST) == piece.endswith(JOINER) or bool(_BRACKETED.search(piece))
     )
 
 
 def _commonest_pairs(words: Counter[str]) -> Iterator[Merge]:
     """Merge the commonest pair until none occurs twice. The library searches all pairs; a heap is quicker."""
-    spelt = [((*word[:-1], word[-1] + _LAST), n) for word, n in words.items() if len(word) <= LONGEST_WORD]
+    spelt = [((*word[:-1], word[-1] + LAST), n) for word, n in words.items() if len(word) <= LONGEST_WORD]
     counts, places = learn_bpe.get_pair_statistics(spelt)
     heap = sorted(_entry(pair, count) for pair, count in counts.items() if count > 1)
     while heap:

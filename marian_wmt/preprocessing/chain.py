@@ -30,7 +30,10 @@ class Chain:
 
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
         """Split each line into pieces, none of which holds a space or a line break."""
-        return self.subwords.encode(list(map(self._tokenize, lines)) if self._tokenize else lines)
+        if not self._tokenize:
+            return self.subwords.encode(lines)
+        texts = list(map(self._tokenize, lines))
+        return list(map(str.split, texts)) if self.side.is_bpe else self.subwords.encode(texts)
 
     def decode(self, pieces: Sequence[str]) -> str:
         """Join pieces into one line of ordinary text."""
@@ -39,11 +42,13 @@ class Chain:
 
     @cached_property
     def _tokenize(self) -> Callable[[str], str] | None:
+        """With BPE, it gives the pieces at once."""
         if not (side := self.side).moses:
             return None
         from marian_wmt.preprocessing.moses import Moses
 
-        return Moses(language_of(side.moses), side.truecaser, side.symbols).tokenize
+        then = self.subwords.segment if isinstance(self.subwords, Bpe) else str
+        return Moses(language_of(side.moses), side.truecaser, side.symbols, then).tokenize
 
     @cached_property
     def _detokenize(self) -> Callable[[str], str] | None:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from sacremoses import MosesTruecaser
 
@@ -22,14 +21,22 @@ def learn_truecaser(texts: Iterable[tuple[str, int]]) -> Iterator[str]:
         yield f"{best} ({count}/{sum(forms.values())})" + "".join(f" {form} ({n})" for form, n in others)
 
 
-def read_truecaser(path: Path) -> Any:
-    """A truecaser for escaped tokens. It needs no counts, which take the library most of its loading time."""
-    best, known = {}, set[str]()
-    for line in read_lines(path):
-        if forms := line.split()[::2]:
-            best[forms[0].lower()] = forms[0]
-            known.update(forms[1:])
-    truecaser = MosesTruecaser()
-    truecaser.model = {"best": best, "known": known}
-    truecaser.split_xml = str.split  # escaped text holds no XML
-    return truecaser
+class Truecaser:
+    """Gives a word its commonest casing if it opens a sentence, or if its own was never seen."""
+
+    def __init__(self, path: Path) -> None:
+        self._best: dict[str, str] = {}
+        self._known: set[str] = set()
+        for line in read_lines(path):  # without the counts, which take the library most of its loading time
+            if forms := line.split()[::2]:
+                self._best[forms[0].lower()] = forms[0]
+                self._known.update(forms[1:])
+        self._moses = MosesTruecaser()
+        self._moses.model = {"best": self._best, "known": self._known}
+        self._moses.split_xml = str.split  # escaped text holds no XML
+
+    def word(self, word: str, first: bool) -> str:
+        return word if word in self._known and not first else self._best.get(word.lower(), word)
+
+    def text(self, escaped_tokens: str) -> str:
+        return str(self._moses.truecase(escaped_tokens, return_str=True, use_known=True))

@@ -114,7 +114,7 @@ def test_several_cores_give_what_one_gives(tmp_path):
         ({"quotes": "'"}, "`quotes` cannot be"),
         ({"truecaser": "xx.bpe"}, "needs tokens"),
         ({"subwords": "gone.bpe"}, r"gone\.bpe: file not found"),
-        ({"subwords": "xx.vocab"}, r"xx\.vocab, line 1: not a BPE merge"),
+        ({"subwords": "xx.vocab"}, r"xx\.vocab, line 1: not `#version"),
     ],
 )
 def test_a_wrong_record_gets_a_message(tmp_path, change, message):
