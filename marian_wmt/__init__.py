@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from marian_wmt.cleaning.files import clean
     from marian_wmt.core.errors import UserError
     from marian_wmt.core.hardware import Hardware
+    from marian_wmt.mining.miner import mine
     from marian_wmt.numbers.texts import audit_numbers, fix_numbers
     from marian_wmt.translation.job import Hypothesis
     from marian_wmt.translation.reranking import apply_reranker, tune_reranker
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Hardware", "Hypothesis", "Sampling", "Search", "Translator", "UserError", "load"]
 __all__ += ["clean"]
+__all__ += ["mine"]
 __all__ += ["audit_numbers", "fix_numbers"]
 __all__ += ["apply_reranker", "tune_reranker"]
 
@@ -37,6 +39,7 @@ _HOMES = {
     "apply_reranker": "translation.reranking",
     "audit_numbers": "numbers.texts",
     "clean": "cleaning.files",
+    "mine": "mining.miner",
     "fix_numbers": "numbers.texts",
     "tune_reranker": "translation.reranking",
 }

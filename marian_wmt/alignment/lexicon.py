@@ -1,7 +1,7 @@
 """A table with its words, learnt from text and kept in one file."""
 
-import zipfile
-import zlib
+import heapq
+import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,22 +9,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from marian_wmt.alignment.storage import read_arrays, write_arrays
 from marian_wmt.alignment.table import Table
 from marian_wmt.alignment.training import MAX_WORDS, learn_table
 from marian_wmt.alignment.words import Floats, Words
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.files import replacing
 from marian_wmt.corpus.languages import language_of
-from marian_wmt.corpus.rows import read_rows, read_text_rows
-from marian_wmt.corpus.sampling import sample
+from marian_wmt.corpus.rows import read_text_rows
 
 FORMAT = 1
 
 
-def sampled_pairs(source: Path, target: Path, size: int, seed: int) -> list[tuple[str, ...]]:
-    """At most `size` pairs from two aligned files."""
-    total = sum(1 for _ in read_rows([source, target]))
-    return list(sample(read_text_rows([source, target]), total, size, seed))
+def sampled(pairs: Iterable[Sequence[str]], size: int, seed: int) -> list[Sequence[str]]:
+    """At most `size` of the pairs, in order. They are read once, so they may come from a pipe."""
+    chance = random.Random(seed).random
+    return [pair for _, pair in sorted(heapq.nsmallest(size, enumerate(pairs), key=lambda _: chance()))]
 
 
 @dataclass(frozen=True)
@@ -55,28 +54,15 @@ class Lexicon:
         cls, source: Path, target: Path, languages: Sequence[str], size: int = 1_000_000, seed: int = 1
     ) -> "Lexicon":
         """Learn from a sample of at most `size` pairs."""
-        return cls.learn(sampled_pairs(source, target, size, seed), languages)
+        return cls.learn(sampled(read_text_rows([source, target]), size, seed), languages)
 
     @classmethod
     def load(cls, path: Path) -> "Lexicon":
-        try:
-            with np.load(path) as stored:
-                if (version := stored["format"]) > FORMAT:
-                    raise UserError(f"{path} has format {version}, from a later release. Upgrade marian-wmt.")
-                lists = (stored[side].tobytes().decode().split("\n") for side in ("source", "target"))
-                source, target = (Words(language, known) for language, *known in lists)
-                return cls(source, target, Table(*(stored[name] for name in Table._fields)))
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise UserError(f"{path} is damaged, or is no lexicon. Learn it again with `align`.") from error
+        source, target, arrays = read_arrays(path, FORMAT, Table._fields)
+        return cls(source, target, Table(*arrays))
 
     def save(self, path: Path) -> None:
-        """Each side is stored as UTF-8 lines: its language, and then its words from number 1 on."""
-        source, target = (
-            np.frombuffer((side.language + "\n".join(side.numbers)).encode(), np.uint8)
-            for side in (self.source, self.target)
-        )
-        with replacing(path) as partial, partial.open("wb") as file:
-            np.savez(file, format=FORMAT, source=source, target=target, **self.table._asdict())
+        write_arrays(path, FORMAT, (self.source, self.target), self.table._asdict())
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -96,8 +82,8 @@ class Lexicon:
     ) -> Floats:
         """The four `SCORES` of each target line with the source line `source_of` it, by default its own."""
         source, target = self.source.sentences(sources), self.target.sentences(targets)
-        each = np.arange(len(target.lengths))
+        each = np.arange(target.size)
         chosen = each if source_of is None else np.asarray(source_of, np.int64)
-        if chosen.shape != each.shape or ((chosen < 0) | (chosen >= len(source.lengths))).any():
+        if chosen.shape != each.shape or ((chosen < 0) | (chosen >= source.size)).any():
             raise ValueError("each target line needs one of the source lines")
         return self.table.scores(source, target, chosen, each)

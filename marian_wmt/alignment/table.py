@@ -66,9 +66,8 @@ class Table(NamedTuple):
         Pairs with one source are faster side by side.
         """
         scores = np.zeros((len(sources), len(SCORES)), np.float32)
-        reach = np.concatenate([[0], np.cumsum(np.diff(self.rows)[source.ids])])
-        links = np.diff(reach[source.starts]).max(initial=0)
-        longest = max(source.lengths.max(initial=0), 1)
+        used = source.take(np.unique(sources))
+        links = int(np.bincount(used.owners, self.rows[used.ids + 1] - self.rows[used.ids]).max(initial=0))
         _score(
             self if ordered else self._replace(order=np.ones_like(self.order)),
             *source,
@@ -77,7 +76,7 @@ class Table(NamedTuple):
             targets,
             np.full(len(self.target_totals), -1, np.int32),
             np.empty((links, 3), np.int32),
-            np.empty((longest, 2), np.float32),
+            np.empty((used.lengths.max(initial=0), 2), np.float32),
             scores,
         )
         return scores

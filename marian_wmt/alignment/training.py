@@ -17,6 +17,7 @@ MAX_WORDS = 150
 PRUNING = 1e-3
 """A link goes once it is less probable than this in both directions."""
 SMOOTHING = 0.01
+"""Added to each total, so that none is 0."""
 
 
 class _Side(NamedTuple):

@@ -55,16 +55,28 @@ class Sentences(NamedTuple):
         return cls(ids, np.concatenate([[0], np.cumsum(lengths)]))
 
     @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    @property
     def lengths(self) -> Ints:
         return np.diff(self.starts)
 
     @property
     def owners(self) -> Ids:
         """The sentence of each word."""
-        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.lengths)
+        return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
 
-    def take(self, chosen: Ints) -> "Sentences":
-        lengths = self.lengths[chosen]
+    def followed_by(self, more: "Sentences") -> "Sentences":
+        return Sentences.of(
+            np.concatenate([self.ids, more.ids]), np.concatenate([self.lengths, more.lengths])
+        )
+
+    def renumbered(self, numbers: Ids) -> "Sentences":
+        return Sentences(numbers[self.ids], self.starts)
+
+    def take(self, chosen: Ints | Ids) -> "Sentences":
+        lengths = self.starts[chosen + 1] - self.starts[chosen]
         shifts = np.repeat(self.starts[chosen] - (np.cumsum(lengths) - lengths), lengths)
         return Sentences.of(self.ids[np.arange(len(shifts)) + shifts], lengths)
 

@@ -9,7 +9,7 @@ from typing import cast
 
 import typer
 
-from marian_wmt.cli import clean, doctor, engine, evaluate, numbers, recipe, rerank, translate
+from marian_wmt.cli import clean, doctor, engine, evaluate, mine, numbers, recipe, rerank, translate
 from marian_wmt.core.errors import UserError, describe
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.add_typer(recipe.app, name="recipe")
 app.command()(translate.translate)
 app.command()(evaluate.evaluate)
 app.command()(clean.clean)
+app.command()(mine.mine)
 app.add_typer(rerank.app, name="rerank")
 app.add_typer(numbers.app, name="numbers")
 app.add_typer(engine.app, name="engine")

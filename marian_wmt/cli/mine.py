@@ -1,0 +1,58 @@
+"""`marian-wmt mine`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_BREAKS = dict.fromkeys(map(ord, "\t\r"), " ")
+
+
+class Method(StrEnum):
+    default = "default"
+    paper = "paper"
+
+
+def mine(
+    source: Annotated[Path, typer.Argument(metavar="SRC", help="Sentences in the first language.")],
+    target: Annotated[Path, typer.Argument(metavar="TGT", help="Sentences in the second, in any order.")],
+    pair: Annotated[str, typer.Option(metavar="SRC-TGT", help="The languages, as in cs-en.")],
+    parallel: Annotated[
+        tuple[Path, Path] | None, typer.Option(metavar="SRC2 TGT2", help="Aligned text to learn from.")
+    ] = None,
+    method: Annotated[
+        Method, typer.Option(help="paper is the ratio margin over mean Bivec vectors, or the encoder's.")
+    ] = Method.default,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            metavar="X", help="The score to beat.  [default: probability 0.35; for paper, margin 1.05]"
+        ),
+    ] = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A sentence-transformers model, by name or folder.")
+    ] = None,
+    threads: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: all cores]")] = None,
+) -> None:
+    """Find translations among monolingual lines, and print score, source and target as TSV."""
+    from marian_wmt.mining import miner
+
+    found = miner.mine(
+        source,
+        target,
+        pair=pair,
+        parallel=parallel,
+        method=method.value,
+        threshold=threshold,
+        encoder=encoder,
+        cores=threads,
+        progress=lambda news: typer.echo(news, err=True),
+    )
+    sys.stdout.writelines(
+        f"{score:.4f}\t{ours.translate(_BREAKS)}\t{theirs.translate(_BREAKS)}\n"
+        for score, ours, theirs in found
+    )
+    sys.stdout.flush()
+    typer.echo(f"{len(found):,} pairs found", err=True)

@@ -1,0 +1,142 @@
+"""Bilingual word embeddings as Bivec learns them (Luong et al., 2015): skip-gram across parallel text.
+
+A word predicts its own neighbours, and those of the word at the same relative place in the translation.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+
+from marian_wmt.alignment.storage import read_arrays, write_arrays
+from marian_wmt.alignment.words import UNKNOWN, Floats, Ids, Ints, Sentences, Words
+from marian_wmt.mining.methods import SEED
+
+FORMAT = 1
+DIMENSION = 128
+WINDOW = 5
+NEGATIVES = 5
+MIN_COUNT = 5
+SUBSAMPLING = 1e-3
+LEARNING_RATE = 0.025
+PASSES = (3, 20)
+"""The fewest and the most. Between them, as many as it takes to see ENOUGH_PAIRS."""
+ENOUGH_PAIRS = 200_000
+_BATCH = 256
+_OFFSETS = np.array([offset for offset in range(-WINDOW, WINDOW + 1) if offset])
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    """Both languages' words in one space. An unknown word's vector is 0."""
+
+    words: Sequence[Words]
+    vectors: Sequence[Floats]
+
+    @classmethod
+    def learn(
+        cls, pairs: Sequence[Sequence[str]], languages: Sequence[str], tell: Callable[[str], None]
+    ) -> "WordVectors":
+        """One thread makes the updates, so that the same text gives the same vectors."""
+        random = np.random.default_rng(SEED)
+        sides = [_Side(*side, random) for side in zip(zip(*pairs, strict=True), languages, strict=True)]
+        passes = int(np.clip(ENOUGH_PAIRS // len(pairs), *PASSES))
+        for done in range(passes):
+            tell(f"learning word vectors, pass {done + 1} of {passes}")
+            order = random.permutation(len(pairs))
+            for start in range(0, len(pairs), _BATCH):
+                rate = LEARNING_RATE * (1 - (done + start / len(pairs)) / passes)
+                batch = [(side, side.thinned(order[start : start + _BATCH], random)) for side in sides]
+                for (own, ours), (other, theirs) in product(batch, repeat=2):
+                    words, contexts = _contexts(ours, theirs, random)
+                    noise = other.noise[random.integers(len(other.noise), size=(len(words), NEGATIVES))]
+                    outputs = np.column_stack([contexts, noise])
+                    _descend(own.inputs, other.outputs, words, outputs, rate, np.empty(DIMENSION, np.float32))
+        return cls([side.words for side in sides], [side.inputs for side in sides])
+
+    @classmethod
+    def load(cls, path: Path) -> "WordVectors":
+        source, target, vectors = read_arrays(path, FORMAT, ("source_vectors", "target_vectors"))
+        return cls((source, target), vectors)
+
+    def save(self, path: Path) -> None:
+        arrays = {"source_vectors": self.vectors[0], "target_vectors": self.vectors[1]}
+        write_arrays(path, FORMAT, self.words, arrays)
+
+    def encode(self, lines: Sequence[str], language: str) -> Floats:
+        """The sum of each line's vectors, which has the cosines of their mean."""
+        side = [words.language for words in self.words].index(language)
+        sums = np.zeros((len(lines), self.vectors[side].shape[1]), np.float32)
+        _add(self.vectors[side], *self.words[side].sentences(lines), sums)
+        return sums
+
+
+class _Side:
+    """One language's text and weights."""
+
+    def __init__(self, lines: Sequence[str], language: str, random: np.random.Generator) -> None:
+        every = Words(language)
+        sentences = every.sentences(lines)
+        counts = np.bincount(sentences.ids)
+        self.words = Words(language, (word for word, n in every.numbers.items() if counts[n] >= MIN_COUNT))
+        self._sentences = sentences.renumbered(self.words.ids(every.numbers))
+        shares = np.bincount(self._sentences.ids) / len(sentences.ids)
+        ratios = SUBSAMPLING / np.maximum(shares, 1e-12)
+        self._kept, weights = np.sqrt(ratios) + ratios, shares**0.75
+        self._kept[UNKNOWN] = weights[UNKNOWN] = 0
+        slots = np.ceil(weights / max(weights.sum(), 1e-12) * 1e6).astype(np.int64)
+        self.noise = np.repeat(np.arange(len(shares), dtype=np.int32), slots)
+        self.inputs = (random.random((len(shares), DIMENSION), np.float32) - 0.5) / DIMENSION
+        self.inputs[UNKNOWN] = 0
+        self.outputs = np.zeros_like(self.inputs)
+
+    def thinned(self, chosen: Ints, random: np.random.Generator) -> Sentences:
+        """These sentences without their unknown words, and with fewer of the frequent ones."""
+        some = self._sentences.take(chosen)
+        kept = random.random(len(some.ids)) < self._kept[some.ids]
+        return Sentences.of(some.ids[kept], np.bincount(some.owners[kept], minlength=some.size))
+
+
+def _contexts(ours: Sentences, theirs: Sentences, random: np.random.Generator) -> tuple[Ids, Ids]:
+    """Each of our words, once for each of their words in a window of random width around its place."""
+    owners = ours.owners
+    lengths = theirs.lengths[owners]
+    centres = (np.arange(len(owners)) - ours.starts[owners]) * lengths // ours.lengths[owners]
+    places = centres[:, None] + _OFFSETS
+    reach = random.integers(1, WINDOW + 1, (len(owners), 1))
+    rows, columns = np.nonzero((abs(_OFFSETS) <= reach) & (places >= 0) & (places < lengths[:, None]))
+    return ours.ids[rows], theirs.ids[theirs.starts[owners[rows]] + places[rows, columns]]
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _descend(
+    inputs: Floats, outputs: Floats, words: Ids, predicted: Ids, rate: float, change: Floats
+) -> None:
+    """Move each word towards the first of its row in `predicted`, and away from the others."""
+    for n in range(len(words)):
+        word = inputs[words[n]]
+        for d in range(DIMENSION):
+            change[d] = 0
+        for k in range(predicted.shape[1]):
+            if k and predicted[n, k] == predicted[n, 0]:
+                continue
+            other, dot = outputs[predicted[n, k]], np.float32(0)
+            for d in range(DIMENSION):
+                dot += word[d] * other[d]
+            step = np.float32(rate * ((k == 0) - 1 / (1 + np.exp(min(-dot, np.float32(30))))))
+            for d in range(DIMENSION):
+                change[d] += step * other[d]
+                other[d] += step * word[d]
+        for d in range(DIMENSION):
+            word[d] += change[d]
+
+
+@njit(cache=True)
+def _add(vectors: Floats, ids: Ids, starts: Ints, sums: Floats) -> None:
+    for line in range(len(sums)):
+        for word in ids[starts[line] : starts[line + 1]]:
+            for d in range(sums.shape[1]):
+                sums[line, d] += vectors[word, d]

@@ -1,0 +1,74 @@
+"""Mine by either method."""
+
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.core.hardware import Hardware
+from marian_wmt.corpus.languages import parse_pair
+from marian_wmt.corpus.text import aligned, label, read_lines
+from marian_wmt.mining.bivec import WordVectors
+from marian_wmt.mining.encoder import load_encoder
+from marian_wmt.mining.lexical import lexical_pairs
+from marian_wmt.mining.methods import threshold_for
+from marian_wmt.mining.neighbours import Encode, Neighbours
+from marian_wmt.mining.pairs import MinedPair
+from marian_wmt.mining.pool import Pool, check_direction, usable_pairs
+
+Lines = str | PathLike[str] | Iterable[str]
+"""A file's path, or the lines themselves."""
+
+
+def mine(
+    source: Lines,
+    target: Lines,
+    *,
+    pair: str,
+    parallel: tuple[Lines, Lines] | None = None,
+    method: str = "default",
+    threshold: float | None = None,
+    encoder: str | None = None,
+    cores: int | None = None,
+    progress: Callable[[str], None] = lambda news: None,
+) -> list[MinedPair]:
+    """Find the lines of `source` and `target` that translate each other, best first. See docs/mining.md."""
+    languages, threshold = parse_pair(pair), threshold_for(method, threshold)
+    if languages[0] == languages[1]:
+        raise UserError(f"'{pair}' names one language twice. Write source-target, as in cs-en.")
+    learns = method == "default" or not encoder
+    if learns and not parallel:
+        raise UserError("Mining learns from parallel text. Give its two sides with --parallel SRC2 TGT2.")
+    pools = []
+    for text, language in zip((source, target), languages, strict=True):
+        lines, name = _opened(text, f"the {language} text")
+        pools.append(Pool(lines, language, name))
+        progress(str(pools[-1]))
+    pairs: Sequence[Sequence[str]] = ()
+    if learns and parallel:
+        sides, names = zip(*map(_opened, parallel, (f"the {code} side" for code in languages)), strict=True)
+        pairs = usable_pairs(aligned(sides, names), " and ".join(names))
+        check_direction(pools, pairs)
+    encode, cores = load_encoder(encoder) if encoder else None, cores or Hardware.visible().cores
+    if method == "default":
+        found = lexical_pairs(pools, pairs, encode, cores, progress)
+    else:
+        found = margin_pairs(pools, encode or WordVectors.learn(pairs, languages, progress), cores)
+    return [mined for mined in found if mined.score > threshold]
+
+
+def margin_pairs(pools: Sequence[Pool], model: WordVectors | Encode, cores: int) -> list[MinedPair]:
+    """The paper's method: every pair that `max` retrieval takes, with its ratio margin, best first."""
+    source, target = (
+        model.encode(pool.lines, pool.language) if isinstance(model, WordVectors) else model(pool.lines)
+        for pool in pools
+    )
+    lines = [pool.lines for pool in pools]
+    return Neighbours(source, target, cores).margins().one_to_one(*lines).as_text(*lines)
+
+
+def _opened(text: Lines, name: str) -> tuple[Iterable[str], str]:
+    """The lines, and what messages call them."""
+    if isinstance(text, str | PathLike):
+        return read_lines(Path(text)), label(Path(text))
+    return text, name
