@@ -29,10 +29,10 @@ def format_of(path: Path, head: bytes) -> Format:
     extension, opening = Path(bare_name(path)).suffix.lower(), head[:8000].decode("utf-8-sig", "ignore")
     if extension == ".tmx" or _TMX.match(opening):
         return "tmx"
-    if extension in (".sgm", ".sgml") or _SGM.match(opening):  # NIST and IWSLT call their SGM .xml
-        return "sgm"
-    if extension == ".xml" or _XML.match(opening):
+    if _XML.match(opening) or (extension == ".xml" and not _SGM.match(opening)):  # NIST's SGM is called .xml
         return "xml"
+    if _SGM.match(opening) or extension in (".sgm", ".sgml"):
+        return "sgm"
     if _CZENG.search(opening):
         return "czeng"
     return "tsv" if extension == ".tsv" else "text"

@@ -252,6 +252,6 @@ def test_the_index_has_the_recipes_ids_and_agrees_about_labels(real_index, monke
         is_set = entry.get("in_ext") in ("sgm", "wmt21xml")
         has_ids = "doc_id" in entry.get("meta", {}).get("fields", {})
         assert len(mtdata_sets.labels(entry["did"])) >= (2 if is_set else has_ids), entry
-    for path in catalog.RECIPES.glob("*.yml"):
+    for path in catalog.RECIPES.rglob("*.yml"):
         for name in re.findall(r"mtdata: ([\w.-]+)", path.read_text()):
             assert mtdata_index.look_up(name)["did"] == name
