@@ -1,17 +1,32 @@
 """Seeded samples and shuffles of streams that need not fit in memory."""
 
-import heapq
+import io
+import os
 import random
 import tempfile
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 Row = TypeVar("Row")
 
+SCRATCH_VARIABLE = "MARIAN_WMT_TMPDIR"
 SHUFFLE_BYTES = 256 << 20
 _KEY_DIGITS = 12
+_LINE_OVERHEAD = 72
+"""What a line costs in memory beside its text: its key, Python's header and its place in a list."""
+_LIMITS = [b"%03x" % start for start in range(0, 0x1000, 4)] + [b"g"]
+"""Keys are hexadecimal. These cut them into 1,024 equal ranges."""
+
+
+def scratch_folder(default: Path) -> Path:
+    """Where to put what does not fit in memory."""
+    folder = Path(os.environ.get(SCRATCH_VARIABLE) or default)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def sample(rows: Iterable[Row], total: int, size: int, seed: int) -> Iterator[Row]:
@@ -26,20 +41,41 @@ def sample(rows: Iterable[Row], total: int, size: int, seed: int) -> Iterator[Ro
 def shuffled(
     lines: Iterable[bytes], seed: int, scratch: Path, memory: int = SHUFFLE_BYTES
 ) -> Iterator[bytes]:
-    """Yield `lines` in random order, by sorting on random keys. Past `memory` bytes, runs go to `scratch`."""
-    bits = random.Random(seed).getrandbits
-    with ExitStack() as files:
-        runs: list[Iterable[bytes]] = []
-        run: list[bytes] = []
-        held = 0
+    """Yield `lines` in random order, by sorting on random keys.
+
+    Past `memory` bytes, sorted runs go to one file in `scratch`, and come back a range of keys at a time.
+    """
+    bits, without_key = random.Random(seed).getrandbits, itemgetter(slice(_KEY_DIGITS, -1))
+    run: list[bytes] = []
+    runs: list[list[int]] = []
+    held = 0
+    with tempfile.TemporaryFile(dir=scratch) as file:
         for line in lines:
             run.append(b"%0*x%b\n" % (_KEY_DIGITS, bits(4 * _KEY_DIGITS), line))
-            held += len(line)
+            held += len(line) + _LINE_OVERHEAD
             if held > memory:
-                file = files.enter_context(tempfile.TemporaryFile(dir=scratch))
-                file.writelines(sorted(run))
-                file.seek(0)
-                runs.append(file)
-                run, held = [], 0
-        for keyed in heapq.merge(*runs, sorted(run)):
-            yield keyed[_KEY_DIGITS:-1]
+                runs.append(_spill(run, file))
+                held = 0
+        if runs:
+            runs.append(_spill(run, file))
+        for part in range(len(_LIMITS) - 1 if runs else 1):
+            for offsets in runs:
+                run += _read(file, *offsets[part : part + 2])
+            run.sort()
+            yield from map(without_key, run)
+            run.clear()
+
+
+def _spill(run: list[bytes], file: IO[bytes]) -> list[int]:
+    """Move `run` to the end of `file`, and return where each range of keys begins and the last one ends."""
+    run.sort()
+    offsets = [file.tell()]
+    for start, end in pairwise(bisect_left(run, limit) for limit in _LIMITS):
+        offsets.append(offsets[-1] + file.write(b"".join(run[start:end])))
+    run.clear()
+    return offsets
+
+
+def _read(file: IO[bytes], start: int, end: int) -> list[bytes]:
+    file.seek(start)
+    return io.BytesIO(file.read(end - start)).readlines()
