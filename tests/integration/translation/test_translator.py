@@ -9,7 +9,7 @@ from tiny_models import LOUD, sentences
 
 import marian_wmt
 from marian_wmt import Hardware, Sampling, Search, UserError
-from marian_wmt.translation import translator as streaming
+from marian_wmt.translation import network as streaming
 
 SOURCES, TARGETS = sentences(150)
 ODD = [
