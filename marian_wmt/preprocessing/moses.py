@@ -22,6 +22,9 @@ _TAIL = '[,;%)"“”»]'
 _CUT = re.compile(rf" (?:(?<=\w )|(?<=\w{_TAIL} )|(?<=\w{_TAIL}{_TAIL} ))")
 _NEEDS_NORMALISING = re.compile(r"[^\w\s.,:;!?()%/'-]|''")
 """Around these characters the normaliser only moves spaces, which the tokeniser sets anew."""
+_FRAMED = re.compile(r'([("„“«]*)([\w-]+)([.,:;?!%)"“”»]*)')
+_WORD = "QQ"
+"""Stands for any word but an abbreviation. Most units are a word in one of a few frames of marks."""
 
 
 class _Tokenizer(MosesTokenizer):  # type: ignore[misc]
@@ -30,6 +33,7 @@ class _Tokenizer(MosesTokenizer):  # type: ignore[misc]
     def __init__(self, language: str) -> None:
         super().__init__(language)
         self._lower, self._letters = frozenset(self.IsLower), frozenset(self.IsAlpha)
+        self._in_words = frozenset(self.IsAlnum + "-")
         self.NONBREAKING_PREFIXES: frozenset[str] = frozenset(self.NONBREAKING_PREFIXES)
 
     def islower(self, text: str) -> bool:
@@ -40,7 +44,7 @@ class _Tokenizer(MosesTokenizer):  # type: ignore[misc]
 
     def is_word(self, text: str) -> bool:
         """Whether no rule touches `text`. Moses spells dots with letters while it works."""
-        return bool(text) and self._letters.issuperset(text) and "DOTMULTI" not in text
+        return self._in_words.issuperset(text) and "DOTMULTI" not in text
 
 
 class Moses:
@@ -61,6 +65,7 @@ class Moses:
         self._truecaser = Truecaser(truecaser) if truecaser else None
         self._symbols = symbols
         self._symbol = re.compile(rf"(?<!\S)({'|'.join(map(re.escape, symbols))})(?!\S)")
+        self._frames = Memo(self._by_rules)
         self._memo = Memo(lambda unit: then(self._convert(unit)))
 
     def tokenize(self, line: str) -> str:
@@ -78,25 +83,31 @@ class Moses:
 
     def in_context(self, unit: str) -> str:
         """The tokens of `unit` before truecasing, after a stand-in word unless it opens a sentence."""
-        first, text = unit.startswith(_START), unit.removeprefix(_START)
-        before = "" if first else _BEFORE
-        if simple := self._simple(text):
-            return before + "".join(simple)
-        if _NEEDS_NORMALISING.search(text := before + text):
-            text = self._normalizer.normalize(text)
-        return " ".join(self._tokenizer.tokenize(text))
-
-    def _simple(self, text: str) -> tuple[str, str] | None:
-        """Most units are a word, alone or before a comma or the line's last full stop. They need no rules."""
-        word, mark = (text[:-1], f" {text[-1]}") if text.endswith((",", ".")) else (text, "")
-        abbreviated = mark == " ." and word in self._tokenizer.NONBREAKING_PREFIXES
-        return (word, mark) if self._tokenizer.is_word(word) and not abbreviated else None
+        before, text = ("", unit[1:]) if unit.startswith(_START) else (_BEFORE, unit)
+        framed = self._framed(text)
+        return before + framed[0].replace(_WORD, framed[1]) if framed else self._by_rules(before + text)
 
     def _convert(self, unit: str) -> str:
         if unit in self._symbols:
             return unit
-        first = unit.startswith(_START)
-        if self._truecaser and (simple := self._simple(unit.removeprefix(_START))):
-            return self._truecaser.word(simple[0], first) + simple[1]
-        text = self._truecaser.text(self.in_context(unit)) if self._truecaser else self.in_context(unit)
+        first, truecaser = unit.startswith(_START), self._truecaser
+        if truecaser and (framed := self._framed(unit.removeprefix(_START))):
+            return framed[0].replace(_WORD, truecaser.word(framed[1], first))
+        text = truecaser.text(self.in_context(unit)) if truecaser else self.in_context(unit)
         return text if first else text.removeprefix(_BEFORE)
+
+    def _framed(self, text: str) -> tuple[str, str] | None:
+        """The tokens of the frame and the word in it, if `text` is no more than that."""
+        if not (found := _FRAMED.fullmatch(text)):
+            return None
+        opening, word, closing = found.groups()
+        if not self._tokenizer.is_word(word) or (
+            "." in closing and word in self._tokenizer.NONBREAKING_PREFIXES
+        ):
+            return None
+        return self._frames[opening + _WORD + closing], word
+
+    def _by_rules(self, text: str) -> str:
+        if _NEEDS_NORMALISING.search(text):
+            text = self._normalizer.normalize(text)
+        return " ".join(self._tokenizer.tokenize(text))

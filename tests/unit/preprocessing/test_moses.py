@@ -21,7 +21,8 @@ ENGLISH = ["So the vaccine for COVID-19 works, he said.", "Then the United State
 
 def hostile(count, seed):
     generator = random.Random(seed)
-    return ["".join(generator.choices(PARTS, k=generator.randint(0, 14))) for _ in range(count)]
+    kinds = [PARTS, [*'aaA5s-     .,,\'""()%:…”„', "Mr"]]  # the second makes near misses of ordinary text
+    return ["".join(generator.choices(kinds[n % 2], k=generator.randint(0, 14))) for n in range(count)]
 
 
 def learnt(folder, language, lines, **settings):
