@@ -12,8 +12,8 @@ import typer
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from marian_wmt.numbers.findings import Fault
     from marian_wmt.numbers.options import Options
+    from marian_wmt.numbers.streams import Batch
     from marian_wmt.numbers.tally import Tally
 
 app = typer.Typer(help="Repair and audit numbers and units in translations.", no_args_is_help=True)
@@ -56,9 +56,9 @@ def fix(
     protect([source, translation], [output or STDOUT])
     tally = Tally()
     with _held_back() if output in (None, STDOUT) else writing(output or STDOUT) as file:
-        for line, text, faults in _lines(source, translation, pair, options, lexicon, threads, tally):
-            file.write(f"{text}\n".encode())
-            for fault in faults if explain else ():
+        for batch in _checked(source, translation, pair, options, lexicon, threads, tally):
+            file.write(("\n".join(batch.texts()) + "\n").encode())
+            for line, fault in batch.faults() if explain else ():
                 typer.echo(f"line {line}: {fault}", err=True)
     typer.echo(f"{tally}.", err=True)
 
@@ -80,8 +80,8 @@ def audit(
 
     tally, comma = Tally(), ""
     with _held_back() as file:
-        for line, _, faults in _lines(source, translation, pair, Options(tolerance), lexicon, threads, tally):
-            for fault in faults:
+        for batch in _checked(source, translation, pair, Options(tolerance), lexicon, threads, tally):
+            for line, fault in batch.faults():
                 if as_json:
                     record = json.dumps(fault_as_json(line, fault), ensure_ascii=False)
                     file.write(f"{comma}\n    {record}".encode())
@@ -97,7 +97,7 @@ def audit(
             typer.echo(f"{columns(tally.table())}\n\n{tally}.\n")
 
 
-def _lines(
+def _checked(
     source: Path,
     translation: Path,
     pair: str,
@@ -105,8 +105,7 @@ def _lines(
     lexicon: Path | None,
     threads: int | None,
     tally: "Tally",
-) -> Iterator[tuple[int, str, tuple["Fault", ...]]]:
-    """Each line's number, repaired text and faults."""
+) -> Iterator["Batch"]:
     from marian_wmt.corpus.languages import parse_pair
     from marian_wmt.corpus.rows import read_text_rows
     from marian_wmt.corpus.text import STDIN
@@ -116,9 +115,7 @@ def _lines(
     if source == translation == STDIN:
         raise typer.BadParameter("only one of SRC and HYP can be standard input.")
     fixer = Fixer(parse_pair(pair), options, lexicon)
-    results = checked(fixer, read_text_rows([source, translation]), tally, threads)
-    for line, (row, result) in enumerate(results, 1):
-        yield (line, result.text, result.faults) if result else (line, row[1], ())
+    return checked(fixer, read_text_rows([source, translation]), tally, threads)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def agreement(source: str, hypotheses: Sequence[str], pair: tuple[str, str]) -> 
     needed = any(map(_counts, sources))
 
     def score(hypothesis: str) -> float:
-        targets = parse(hypothesis, theirs)[:MAX_QUANTITIES] if needed or theirs.may_count(hypothesis) else []
+        targets = parse(hypothesis, theirs)[:MAX_QUANTITIES] if needed or DIGITS.search(hypothesis) else []
         right = [match for match in choose(candidates(sources, targets, judge)) if match.verdict.right]
         lost = set(sources) - {match.source for match in right}
         invented = set(targets) - {match.target for match in right}

@@ -1,6 +1,6 @@
 """What the fixer found in a line."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 CLASSES = {
     "A": "number kept, unit kept",
@@ -26,8 +26,7 @@ REASONS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
+class Fault(NamedTuple):
     """`translation[start:end]` is `found`, and becomes `replacement`. With None it is only flagged."""
 
     kind: str
@@ -48,8 +47,7 @@ class Fault:
         return f"{self.found} {outcome}: {self.reason}; the source has {self.source}"
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(NamedTuple):
     text: str
     """The translation after the edits."""
     faults: tuple[Fault, ...] = ()

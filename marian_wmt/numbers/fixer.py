@@ -1,9 +1,10 @@
 """Check a translation's numbers against its source, and repair what is surely wrong."""
 
+import re
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import Self, cast
 
 from marian_wmt.core.files import read_record, write_record
 from marian_wmt.numbers.context import MAX_QUANTITIES
@@ -15,16 +16,16 @@ from marian_wmt.numbers.numerals import digits_of, tidy
 from marian_wmt.numbers.options import Options
 from marian_wmt.numbers.parsing import parse
 from marian_wmt.numbers.quantity import Quantity
+from marian_wmt.numbers.sieve import Sieve
+from marian_wmt.numbers.tally import Tally
 from marian_wmt.numbers.units import SHARE, TEMPERATURE, Unit
 from marian_wmt.numbers.verdicts import Judge, Verdict
 from marian_wmt.numbers.writing import Writer
 
-if TYPE_CHECKING:
-    from marian_wmt.numbers.tally import Tally
-
 FILE = "numbers.json"
 TABLES = "numbers.lexicon.npz"
 FORMAT = 1
+_BREAK = re.compile(r"[.,] \d")
 
 
 class Fixer:
@@ -36,6 +37,7 @@ class Fixer:
         check_pair(pair)
         self.pair, self.options, self.lexicon = pair, options or Options(), lexicon
         self._source, self._target = (cast(Language, language(code)) for code in pair)
+        self.sieve = Sieve(self._source)
         self._judge = Judge(self._source, self._target, self.options)
         self._affinity: Affinity | None = None
         if lexicon:
@@ -59,16 +61,17 @@ class Fixer:
         record = {**languages, "options": asdict(self.options), "lexicon": bool(self.lexicon)}
         write_record(folder / FILE, FORMAT, record)
 
-    def fix(self, source: str, translation: str, tally: "Tally | None" = None) -> str:
-        result = self.check(source, translation)
+    def fix(self, source: str, translation: str, tally: Tally | None = None) -> str:
+        """The translation after the edits. `tally` counts it as its next line."""
+        result = self.check(source, translation) if self.sieve(source) else None
         if tally:
-            tally.add(source, translation, result)
+            tally.lines += 1
+        if tally and result:
+            tally.add(tally.lines, source, translation, result)
         return result.text if result else translation
 
     def check(self, source: str, translation: str) -> Result | None:
-        """None where the source has nothing to check."""
-        if not self._source.may_count(source):
-            return None
+        """None where the source has nothing to check. `sieve` tells that sooner for most lines."""
         sources = parse(source, self._source)
         if not any(
             q.units or q.value >= 100 or (q.numeral and q.numeral.separated) for q in sources if not q.label
@@ -76,13 +79,15 @@ class Fixer:
             return None
         result = self._examine(sources, translation)
         if result.edits and self._examine(sources, result.text).edits:  # a repair that does not hold is none
-            flags = tuple(replace(fault, replacement=None) for fault in result.faults)
-            return replace(result, text=translation, faults=flags)
+            flags = tuple(fault._replace(replacement=None) for fault in result.faults)
+            return result._replace(text=translation, faults=flags)
         return result
 
     def _examine(self, sources: list[Quantity], translation: str) -> Result:
         separated = [q for q in sources if q.numeral and q.numeral.separated and not q.label]
-        targets = parse(translation, self._target, _breakable(sources))
+        targets = parse(
+            translation, self._target, _breakable(sources) if _BREAK.search(translation) else None
+        )
         if max(len(sources), len(targets)) > MAX_QUANTITIES:
             return Result(translation, (Fault("crowded", ""),))
         possible = candidates(sources, targets, self._judge)
@@ -95,12 +100,12 @@ class Fixer:
                 text = text[: fault.start] + fault.replacement + text[fault.end :]
         matches = {match.source: match for match in chosen}
         measured = [q for q in sources if q.units and not q.is_a(SHARE) and not q.unsure]
-        faults += [Fault("missing", q.text) for q in measured if q not in matches]
+        faults += [Fault("missing", q.text) for q in measured if not matches.keys() & {q, q.twin}]
         return Result(text, tuple(faults), "".join(_class(matches.get(q)) for q in measured), len(separated))
 
     def _fault(self, match: Match, chosen: list[Match], possible: list[Match]) -> Fault | None:
         s, t, verdict = match.source, match.target, match.verdict
-        asked = self._asked(match, possible)
+        asked = self._asked(match)
         if verdict.right and not asked:
             return None
         text = None
@@ -112,7 +117,7 @@ class Fixer:
         kind = "converted" if verdict.right else verdict.name.lower()
         return Fault(kind, s.text, t.text, t.start, t.end, None if text == t.text else text)
 
-    def _asked(self, match: Match, possible: list[Match]) -> tuple[float, Unit] | None:
+    def _asked(self, match: Match) -> tuple[float, Unit] | None:
         """What the options want in the target's place, unless it is there already."""
         s, t, options = match.source, match.target, self.options
         if not (options.convert or options.currency) or not t.units or not s.meant:
@@ -121,8 +126,7 @@ class Fixer:
         def fits(unit: Unit) -> bool:
             return unit.system == options.convert or unit.name == options.currency
 
-        stated = (m.target for m in possible if m.source is s and m.verdict.right and m.target.meant)
-        if any(fits(target.meant[0]) for target in stated):
+        if match.verdict.right and any(fits(stated.meant[0]) for stated in (t, t.twin) if stated):
             return None
         change = s.is_a(TEMPERATURE) and self._source.cued("change", s.context)
         if len(s.meant) == 1 and fits(s.meant[0]):

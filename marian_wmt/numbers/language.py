@@ -11,16 +11,9 @@ from marian_wmt.numbers.numerals import Notation
 from marian_wmt.numbers.phrases import NumberWord, Phrases, UnitWord
 from marian_wmt.numbers.units import DATA, MONEY, all_units, read_data
 
+_LETTERS = "a-zA-Z²³ºÀ-ÖØ-öø-\u052f\u1e00-\u1eff"
+"""Latin, Greek and Cyrillic. A list is matched twice as fast as a Unicode category."""
 _INFLECTED = re.compile(r"\+(\w+)")
-_WORDS_APART = bytes(
-    ord(chr(byte).lower())
-    if chr(byte).isalpha() and byte < 128
-    else 32
-    if byte < 128 or byte == 0xE2
-    else byte
-    for byte in range(256)
-)
-"""Turns UTF-8 into lower-case words between spaces. 0xE2 starts the typographic quotes and dashes."""
 
 
 class Language:
@@ -60,17 +53,10 @@ class Language:
         """Whether a word of `text` starts as one of those under `topic` in [cues]."""
         return topic in self._cues and bool(self._cues[topic].search(text))
 
-    def may_count(self, line: str) -> bool:
-        """A quick test: a line without digits, scales and units holds nothing to repair."""
-        if self._hints.search(line):
-            return True
-        return not self._telltales.isdisjoint(line.encode(errors="ignore").translate(_WORDS_APART).split())
-
     def _index(self) -> None:
         nouns = [word for word in self.unit_words if not word.adjective]
-        scales = [word.text for word in self.number_words if word.scale]
         if self.spaced:
-            self.tokens = re.compile(rf"([^\W\d_]+|{self.notation.pattern}|\S)")
+            self.tokens = re.compile(rf"([{_LETTERS}]+|{self.notation.pattern}|\S)")
         else:
             known = [*(word.text for word in (*self.number_words, *nouns)), *self.roles]
             known = [text for text in known if not text.isascii()]
@@ -86,8 +72,9 @@ class Language:
             self.units.add(self.tokens.findall(word.text), word)
             if word.symbol and word.units[0].dimension == MONEY and not word.doubtful:
                 self.currencies.add(self.tokens.findall(word.text)[::-1], word)
-        self.openings = {
-            self.tokens.findall(word.text)[0][:3] for word in self.number_words if not word.symbol
+        self.openings = self.numbers.openings()
+        self.lead_ins = self.currencies.openings() | {
+            word for word in self.roles if self.plays("minus", word)
         }
         self.scale_openings = {
             word.text[:3] for word in self.number_words if word.value in (1e3, 1e6, 1e9, 1e12)
@@ -97,10 +84,6 @@ class Language:
         self._cues = {
             topic: re.compile(f"(?i){edge}(?:{'|'.join(_entries(stems))})") for topic, stems in cues
         }
-        stems = [stem for stem, word in self.adjectives.items() if word.units]
-        self._hints = re.compile(any_of([*stems, *([] if self.spaced else scales)], r"\d"))
-        telltales = [*scales, *(word.text for word in nouns if not word.doubtful)]
-        self._telltales = {text.lower().encode() for text in telltales if len(text) > 1}
 
     def _number_words(self) -> Iterator[NumberWord]:
         for table in ("numbers", "scales", "scale_symbols"):

@@ -1,7 +1,7 @@
 """Pair a source's quantities with a translation's: by value and dimension, then alignment, then order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from marian_wmt.numbers.quantity import Quantity
 from marian_wmt.numbers.verdicts import Judge, Verdict
@@ -10,8 +10,7 @@ Affinity = Callable[[Quantity, Quantity], float]
 """How well the words around two quantities translate each other."""
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(NamedTuple):
     source: Quantity
     target: Quantity
     verdict: Verdict
@@ -19,6 +18,10 @@ class Match:
 
 def candidates(sources: Sequence[Quantity], targets: Sequence[Quantity], judge: Judge) -> list[Match]:
     """Every pair that could belong together, in the order of the source."""
+    if len(sources) == len(targets) and all(
+        judge(*pair) is Verdict.SAME for pair in zip(sources, targets, strict=True)
+    ):
+        return [Match(s, t, Verdict.SAME) for s, t in zip(sources, targets, strict=True)]  # the usual case
     return [Match(s, t, verdict) for s in sources for t in targets if (verdict := judge(s, t)) is not None]
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 SPACES = " \u00a0\u202f\u2009"
 MAX_DIGITS = 15
@@ -10,8 +11,7 @@ MAX_DIGITS = 15
 DIGITS = re.compile(r"\d+")
 
 
-@dataclass(frozen=True, slots=True)
-class Numeral:
+class Numeral(NamedTuple):
     """What a run of digits and separators says."""
 
     value: float
@@ -72,7 +72,7 @@ def digits_of(text: str) -> str:
 
 def tidy(value: float) -> float:
     """Without the noise of binary arithmetic, so that equal amounts compare equal."""
-    return float(f"{value:.{MAX_DIGITS}g}")
+    return value if value < 1e15 and not value % 1 else float(f"{value:.15g}")
 
 
 def significand(value: float) -> str:

@@ -37,6 +37,8 @@ class _Scanner(Tokens):
     def _prefix(self, q: Quantity, at: int, free: int) -> int:
         """Read a currency or a sign, and return the quantity's first token instead."""
         language, texts = self.language, self.texts
+        if texts[at - 1].lower() not in language.lead_ins and texts[at - 1] not in _MINUS:
+            return at
         word, length = language.currencies.find([*texts[max(free, at - 3) : at][::-1], ""], 0)
         if word:
             q.start = self.starts[at - length]
@@ -56,12 +58,15 @@ class _Scanner(Tokens):
             q.multiplier_end = q.number_end = q.end = self.ends[at - 1]
             if not q.numeral:
                 return at
-            amount.add(q.numeral.value)
+            q.value = q.numeral.value
+            if self.texts[at].lower() not in self.language.openings and self.texts[at] != "-":
+                return at
+            amount.add(q.value)
         while (after := self._term(q, amount, at)) > at:
             at = after
             q.number_end = q.end = self.ends[at - 1]
         if amount:
-            q.value = amount.value if q.scale > 1 or not q.numeral else q.numeral.value
+            q.value = amount.value
             return at
         value, length, adjective = fused(self.language, self.texts[at].lower())
         if value is None:
@@ -117,9 +122,7 @@ class _Scanner(Tokens):
             return False
         if not self.texts[at][0].isdecimal():
             return 0 < value < (1 if q.numeral and q.scale == 1 else amount.room)
-        if self.language.spaced:
-            return 1 < next_scale < amount.scale
-        return not self.gaps[at] and value < amount.scale
+        return 1 < next_scale < amount.scale if self.language.spaced else value < amount.scale
 
     def _scale(self, q: Quantity, amount: Amount, word: NumberWord, at: int, after: int) -> int | None:
         if word.symbol:

@@ -49,6 +49,10 @@ class Phrases(Generic[Meaning]):
             node = node._next.get(token) or node._next.setdefault(token, Phrases())
         node._meaning = node._meaning or meaning
 
+    def openings(self) -> set[str]:
+        """The first tokens, in lower case."""
+        return {token.lower() for token in self._next}
+
     def find(self, tokens: Sequence[str], at: int) -> tuple[Meaning | None, int]:
         """The longest phrase from `at`, and the token after it. `tokens` must end in an empty one."""
         node, meaning, end = self, None, at

@@ -4,8 +4,6 @@ from marian_wmt.numbers.numerals import DIGITS, Numeral
 from marian_wmt.numbers.quantity import Quantity
 from marian_wmt.numbers.tokens import Tokens
 
-_YEARS = range(1500, 2101)
-
 
 def mark(q: Quantity, tokens: Tokens, first: int, after: int) -> None:
     """Set `before`, `label` and `unsure` of the quantity that has the tokens from `first` up to `after`."""
@@ -32,7 +30,8 @@ def _is_label(q: Quantity, tokens: Tokens, first: int, after: int) -> bool:
     if q.numeral.separated:
         return _is_version_or_time(q, q.numeral, named=first > 1 and name != name.lower())
     ordinal = language.ordinal_dot and texts[after] == "." and texts[after + 1][:1].islower()
-    return ordinal or q.value in _YEARS or q.line[q.number_start] == "0"
+    year = 1500 <= q.value <= 2100
+    return ordinal or year or q.line[q.number_start] == "0"
 
 
 def _is_version_or_time(q: Quantity, numeral: Numeral, named: bool) -> bool:
@@ -69,5 +68,4 @@ def _goes_on(q: Quantity, tokens: Tokens, after: int) -> bool:
     if language.spaced and following.isalpha() and not tokens.gaps[after] and following != "x":
         return True
     ending = tokens.is_hyphen(after) and tokens.texts[after + 1].isalpha()  # 450-ti milionů
-    nearby = tokens.texts[after : after + (3 if ending else 1)]
-    return q.scale == 1 and any(text[:3].lower() in language.scale_openings for text in nearby)
+    return q.scale == 1 and tokens.texts[after + 2 * ending][:3].lower() in language.scale_openings

@@ -15,32 +15,31 @@ _SAMPLE_LENGTH = 400
 class Tally:
     """The classes and the separators describe the text before any edit."""
 
-    counts: Counter[str] = field(default_factory=Counter)
+    lines: int = 0
+    edited_lines: int = 0
+    separated: int = 0
     classes: Counter[str] = field(default_factory=Counter)
     edits: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
     samples: list[dict[str, Any]] = field(default_factory=list)
 
-    def add(self, source: str, translation: str, result: Result | None) -> None:
-        """Count the next line."""
-        self.counts["lines"] += 1
-        if not result:
-            return
-        self.classes.update(result.classes)
-        self.counts["separated"] += result.separated
-        self.counts["edited_lines"] += result.text != translation
+    def add(self, line: int, source: str, translation: str, result: Result) -> None:
+        for letter in result.classes:
+            self.classes[letter] += 1
+        self.separated += result.separated
+        self.edited_lines += result.text != translation
         for fault in result.faults:
             (self.flags if fault.replacement is None else self.edits)[fault.kind] += 1
             if fault.replacement is not None and len(self.samples) < SAMPLES:
                 lines = {"source_line": source[:_SAMPLE_LENGTH], "translation": translation[:_SAMPLE_LENGTH]}
-                self.samples.append({**fault_as_json(self.counts["lines"], fault), **lines})
+                self.samples.append({**fault_as_json(line, fault), **lines})
 
     def totals(self) -> dict[str, Any]:
         return {
-            "lines": self.counts["lines"],
-            "edited_lines": self.counts["edited_lines"],
+            "lines": self.lines,
+            "edited_lines": self.edited_lines,
             "classes": {letter: self.classes[letter] for letter in CLASSES},
-            "separators": {"numbers": self.counts["separated"], "unconverted": self._unconverted},
+            "separators": {"numbers": self.separated, "unconverted": self._unconverted},
             "edits": dict(self.edits.most_common()),
             "flags": dict(self.flags.most_common()),
         }
@@ -50,7 +49,7 @@ class Tally:
 
     def table(self) -> list[list[str]]:
         """The paper's Table 3 and the separator counts, under a header."""
-        total, separated = self.classes.total(), self.counts["separated"]
+        total, separated = self.classes.total(), self.separated
         rows = [(letter, meaning, self.classes[letter], total) for letter, meaning in CLASSES.items()]
         rows += [
             ("", "expressions with a unit", total, total),
@@ -69,9 +68,10 @@ class Tally:
         """Add up what `as_json` gave for consecutive parts of a text."""
         tally = cls()
         for record in records:
-            tally.samples += [{**s, "line": s["line"] + tally.counts["lines"]} for s in record["samples"]]
-            tally.counts.update(lines=record["lines"], edited_lines=record["edited_lines"])
-            tally.counts["separated"] += record["separators"]["numbers"]
+            tally.samples += [{**s, "line": s["line"] + tally.lines} for s in record["samples"]]
+            tally.lines += record["lines"]
+            tally.edited_lines += record["edited_lines"]
+            tally.separated += record["separators"]["numbers"]
             for name in ("classes", "edits", "flags"):
                 getattr(tally, name).update(record[name])
         del tally.samples[SAMPLES:]
@@ -79,7 +79,7 @@ class Tally:
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{kind} {count:,}" for kind, count in self.edits.most_common())
-        lines = f"{self.counts['edited_lines']:,} of {self.counts['lines']:,} lines"
+        lines = f"{self.edited_lines:,} of {self.lines:,} lines"
         return f"Edits: {kinds or 'none'}, in {lines}. Flagged and left: {self.flags.total():,}"
 
 

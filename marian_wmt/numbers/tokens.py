@@ -1,7 +1,10 @@
 """A line as words, numerals and marks, with their places."""
 
-from itertools import accumulate
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import accumulate, compress, count
 
+from marian_wmt.numbers.amounts import fused
 from marian_wmt.numbers.language import Language
 
 _EDGE = ["", "", "", ""]
@@ -17,11 +20,24 @@ class Tokens:
         self.starts, self.ends = offsets[::2], offsets[1::2]
         self.texts, self.gaps = parts[1::2] + _EDGE, parts[::2] + _EDGE
 
-    def openings(self) -> list[int]:
+    def openings(self) -> Iterator[int]:
         """The tokens at which a number may start."""
-        known = self.language.openings
-        texts = enumerate(self.texts[: -len(_EDGE)])
-        return [at for at, text in texts if text[:3].lower() in known or text[0].isdecimal()]
+        return compress(count(), map(_opening_test(self.language), self.texts))
 
     def is_hyphen(self, at: int) -> bool:
         return self.texts[at] == "-" and not self.gaps[at] and not self.gaps[at + 1]
+
+
+@cache
+def _opening_test(language: Language) -> Callable[[str], bool]:
+    symbols = {word.text.lower() for word in language.number_words if word.symbol}
+    starts = {text[:3] for text in language.openings}
+
+    @lru_cache(maxsize=1 << 15)
+    def opens(token: str) -> bool:
+        word = token.lower()
+        if word[:1].isdecimal() or (word in language.openings and word not in symbols):
+            return True
+        return word[:3] in starts and fused(language, word)[0] is not None
+
+    return opens

@@ -1,22 +1,22 @@
 """Repair the numbers of a synthetic corpus, or drop its faulty pairs."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import NonNegativeInt
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import AddStep, Job, Outcome, Output, Resources, Step
 from marian_wmt.corpus.rows import Row, read_text_rows, rearranged, write_rows
+from marian_wmt.numbers.fixer import Fixer
 from marian_wmt.numbers.language import check_pair
 from marian_wmt.numbers.options import TOLERANCE, Options
+from marian_wmt.numbers.streams import MAX_CORES, checked
+from marian_wmt.numbers.tally import Tally
 from marian_wmt.steps.align import Lexicon
 from marian_wmt.steps.artifacts import Bitext, Corpus, Language, Shards, Text
 from marian_wmt.steps.join import Join
 from marian_wmt.steps.split import ShardCount, Split
-
-if TYPE_CHECKING:
-    from marian_wmt.numbers.fixer import Fixer
 
 
 class Fixing(Step[Output]):
@@ -36,9 +36,7 @@ class Fixing(Step[Output]):
             )
         return Options(self.tolerance, self.convert, self.currency, self.rates)
 
-    def fixer(self, pair: tuple[str, str]) -> "Fixer":
-        from marian_wmt.numbers.fixer import Fixer
-
+    def fixer(self, pair: tuple[str, str]) -> Fixer:
         return Fixer(pair, self.options(pair), self.lexicon.path if self.lexicon else None)
 
 
@@ -69,12 +67,9 @@ class Repair(Fixing[Text]):
         return Join(parts=tuple(add(str(one["shard"]), self.model_copy(update=one)) for one in each))
 
     def resources(self) -> Resources:
-        return Resources(cores=8)
+        return Resources(cores=MAX_CORES)
 
     def run(self, job: Job) -> Outcome:
-        from marian_wmt.numbers.streams import checked
-        from marian_wmt.numbers.tally import Tally
-
         data, output, pair, tally = self.data, self.output(), self._pair(), Tally()
         columns = (*pair, *output.labels)
         if isinstance(data, Shards):
@@ -84,11 +79,10 @@ class Repair(Fixing[Text]):
         rows = job.progress.track(read_text_rows(paths), total)
 
         def kept() -> Iterator[Row]:
-            for row, result in checked(self.fixer(pair), rows, tally, job.hardware.cores):
-                if not result or result.text == row[1]:
-                    yield tuple(map(str.encode, row))
-                elif self.action == "repair":
-                    yield tuple(map(str.encode, (row[0], result.text, *row[2:])))
+            for batch in checked(self.fixer(pair), rows, tally, job.hardware.cores):
+                for row, text in zip(batch.rows, batch.texts(), strict=True):
+                    if text == row[1] or self.action == "repair":
+                        yield tuple(map(str.encode, (row[0], text, *row[2:])))
 
         lines = write_rows(output.files(job.folder), rearranged(kept(), columns, output.columns))
         summary = f"dropped {total - lines:,} of {total:,} pairs" if self.action == "drop" else str(tally)

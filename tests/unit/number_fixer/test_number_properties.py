@@ -9,6 +9,7 @@ from marian_wmt.numbers.fixer import Fixer
 from marian_wmt.numbers.language import known_languages, language
 from marian_wmt.numbers.options import Options
 from marian_wmt.numbers.parsing import parse
+from marian_wmt.numbers.sieve import Sieve
 from marian_wmt.numbers.units import all_units
 
 PAIRS = [("cs", "en"), ("en", "cs"), ("pl", "en"), ("en", "pl"), ("ja", "en")]
@@ -82,10 +83,12 @@ def test_what_is_written_reads_back(code):
 @pytest.mark.parametrize("code", known_languages())
 def test_every_form_of_every_unit_is_read(code):
     known = language(code)
+    sieve = Sieve(known)
     for word in known.unit_words:
         if not word.adjective and not word.doubtful:
             [quantity] = parse(f"(7 {word.text})", known)
             assert set(word.units) & set(quantity.units), word.text
+            assert sieve(f"(7 {word.text})") and sieve(f"„7\u00a0{word.text}“"), word.text
 
 
 def test_units_name_units_of_their_own_dimension():

@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import pytest
+import tiny_models
+from document_steps import column, corpus, run
+
+from marian_wmt.core.errors import UserError
+from marian_wmt.core.manifest import Manifest
+from marian_wmt.numbers.fixer import Fixer
+from marian_wmt.numbers.options import Options
+from marian_wmt.report.numbers import numbers_section
+from marian_wmt.steps.artifacts import System
+from marian_wmt.steps.numbers import Numbers
+from marian_wmt.steps.repair import Repair
+from marian_wmt.steps.translate import Translate
+from marian_wmt.translation.translator import Translator
+
+ENGLISH = ["It costs $3.", "Hello.", "It is 5 miles.", "Some <b>30,000</b> came."]
+CZECH = ["Stojí 3 koruny.", "Ahoj.", "Je to 8 km.", "Přišlo <b>30,000</b>."]
+
+
+@pytest.fixture
+def back(tmp_path):
+    return replace(corpus(tmp_path, cs=CZECH, en=ENGLISH, documents=list("abcd")), synthetic="cs")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return System(source="cs", target="en", folder=tiny_models.model().parent)
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_repair_edits_the_synthetic_side_and_the_report_sums_its_shards(back, tmp_path, shards):
+    output = run(tmp_path, Repair(data=back, shards=shards), "repaired")
+    assert column(output, "cs") == ["Stojí 3 dolary.", *CZECH[1:3], "Přišlo <b>30 000</b>."]
+    assert (column(output, "en"), column(output, "documents")) == (ENGLISH, list("abcd"))
+    assert (output.synthetic, output.expected_lines) == ("cs", 4)
+    steps = sorted(map(Manifest.read, tmp_path.iterdir()), key=lambda step: step.name)
+    section = numbers_section(steps)
+    assert "in 2 of 4 lines" in section and "3 dolary" in section and '"number">4</td>' in section
+    assert "<b>" not in section
+
+
+def test_drop_removes_whole_rows(back, tmp_path):
+    output = run(tmp_path, Repair(data=back, action="drop"))
+    assert [column(output, name) for name in output.columns] == [CZECH[1:3], ENGLISH[1:3], ["b", "c"]]
+    assert output.lines == 2
+
+
+def test_repair_refuses_at_planning(back):
+    with pytest.raises(UserError, match="which side a machine wrote"):
+        Repair(data=replace(back, synthetic=None)).output()
+    with pytest.raises(UserError, match="no number rules for de-cs"):
+        Repair(data=replace(back, languages=("cs", "de"))).output()
+    with pytest.raises(UserError, match="from 0 to 1"):
+        Repair(data=back, tolerance=5).output()
+
+
+def test_the_model_carries_the_fixer(model, tmp_path):
+    fixed = run(tmp_path, Numbers(model=model, tolerance=0.01))
+    assert Fixer.load(fixed.path).options == Options(0.01)
+    assert not (model.path / "numbers.json").exists()
+    sources, translator = ["Pes kočka.", "Pes 5 km."], Translator(fixed.path)
+    translated = run(tmp_path, Translate(model=fixed, data=corpus(tmp_path, cs=sources)))
+    assert column(translated, "en") == translator.translate(sources)
+    facts = Manifest.read(translated.folder).facts["numbers"]
+    assert facts == translator.tallies["numbers"] and facts["classes"]["E"] == 1
+
+
+def test_languages_without_rules_get_the_model_as_it_is(model, tmp_path):
+    same = run(tmp_path, Numbers(model=replace(model, source="de")))
+    assert "no number rules for de-en" in Manifest.read(same.folder).summary
+    assert not (same.path / "numbers.json").exists()
+    assert column(run(tmp_path, Translate(model=same, data=corpus(tmp_path, de=["Pes."]))), "en") == ["Dog."]
