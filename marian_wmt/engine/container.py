@@ -44,8 +44,9 @@ class Image:
                 raise UserError(f"{path}: no such image. Make it as `marian-wmt engine build --help` says.")
             return Image(self.runtime, str(path))
         if (answer := self._ask("image", "inspect", "--", self.name)).returncode:
+            cause = answer.stderr.strip().removeprefix("Error: ")
             raise UserError(
-                f"{self.runtime} cannot find the image '{self.name}' ({answer.stderr.strip()}). "
+                f"{self.runtime} cannot find the image '{self.name}' ({cause}). "
                 f"Build it with `marian-wmt engine build --with {self.runtime}`."
             )
         return self
