@@ -66,13 +66,16 @@ class Experiment:
         request = self.profile.slurm.of(node.step)
         return Hardware(request.cores, (_CLUSTER_GPU,) * request.gpus)
 
+    def pending(self) -> list[Node]:
+        return [self.plan.nodes[key] for key in self.plan.pending()]
+
     def problems(self) -> list[str]:
         """What would stop the steps that are still to run, as far as it can be known now."""
         found = []
         if self.profile.slurm and not commands.is_installed():
             found.append("Slurm's `sbatch` is not on PATH. Run this on a login node, or leave --on out.")
         with using(self._marian):
-            for node in map(self.plan.nodes.__getitem__, self.plan.pending()):
+            for node in self.pending():
                 try:
                     node.step.check()
                 except UserError as error:
@@ -91,13 +94,12 @@ class Experiment:
         with using(self._marian):
             if not self.profile.slurm:
                 self._run_here(observer)
-                return True
-            pending = self._submit(self.profile.slurm, observer)
-        if pending and detach:
-            return False
-        follow(self.plan, pending, self.folder, observer)
-        with self.folder.held():
-            self.folder.publish(self.plan.nodes.values())
+            elif pending := self._submit(self.profile.slurm, observer):
+                if detach:
+                    return False
+                follow(self.plan, pending, self.folder, observer)
+                with self.folder.held():
+                    self.folder.publish(self.plan.nodes.values())
         return True
 
     def _run_here(self, observer: Observer) -> None:
@@ -106,23 +108,27 @@ class Experiment:
                 raise UserError(
                     f"Slurm has jobs for {self.folder.path}. Add their --on, or `recipe cancel` them."
                 )
-            pending = [self.plan.nodes[key] for key in self.plan.pending()]
-            self._prepare(pending)
+            self._adopt()
+            for node in (pending := self.pending()):
+                node.step.fetch()
             observer.planned(pending)
             run_locally(pending, self.folder, self.hardware, observer)
             self.folder.publish(self.plan.nodes.values())
 
     def _submit(self, requests: Requests, observer: Observer) -> list[Node]:
+        cluster, pending = commands.Cluster(), self.pending()
+        for node in pending:
+            cluster.fit(requests.of(node.step))  # a mistake shows before the downloads, which may take hours
+        for node in pending:
+            node.step.fetch()
         with self.folder.held(wait=False):
-            submission = Submission(self.plan, self.folder, requests)
-            self._prepare(submission.missing)
+            submission = Submission(self.plan, self.folder, requests, cluster)
+            self._adopt()
             observer.planned(submission.pending)
             submission.send(observer)
             self.folder.publish(submission.done)
         return submission.pending
 
-    def _prepare(self, nodes: list[Node]) -> None:
+    def _adopt(self) -> None:
         self.folder.adopt(self.plan, self.recipe.name, self.recipe.preset)
         self._digests.save()
-        for node in nodes:
-            node.step.fetch()

@@ -25,9 +25,9 @@ class _Batch:
 
 
 class Submission:
-    """Making one asks Slurm and finds the profile's mistakes. Only `send` changes the queue."""
+    """Making one compares the plan with the queue. Only `send` changes the queue."""
 
-    def __init__(self, plan: Plan, folder: RunFolder, requests: Requests) -> None:
+    def __init__(self, plan: Plan, folder: RunFolder, requests: Requests, cluster: commands.Cluster) -> None:
         self._plan, self._folder, self._jobs = plan, folder, Jobs(folder.path)
         if {"%", "\\", "\n"} & set(str(self._jobs.folder)):
             raise UserError(f"{folder.path}: Slurm misreads % and \\ in paths. Choose another --out.")
@@ -38,8 +38,8 @@ class Submission:
         self._unfinished = {node.folder.name for node in self.pending}
         self._earlier = self._jobs.latest(self._queue)
         self._kept = self._still_good()
-        self.missing = [node for node in self.pending if node.folder.name not in self._kept]
-        self._batches = list(self._batched(requests)) if self.missing else []
+        self._missing = [node for node in self.pending if node.folder.name not in self._kept]
+        self._batches = list(self._batched(requests, cluster))
 
     def send(self, observer: Observer) -> None:
         """Replace the jobs that cannot succeed, and add the missing ones."""
@@ -61,9 +61,9 @@ class Submission:
             ids |= {step: job for job, step in steps.items()}
             sizes[_array(new[0])] = len(new)
         if self.pending:
-            waiting = len(self.pending) - len(self.missing)
+            waiting = len(self.pending) - len(self._missing)
             observer.note(
-                f"Submitted {len(self.missing):,} steps"
+                f"Submitted {len(self._missing):,} steps"
                 f"{f'; {waiting:,} were in the queue already' if waiting else ''}. They need no driver."
             )
 
@@ -83,16 +83,15 @@ class Submission:
                 assured.add(job.step)
         return kept
 
-    def _batched(self, requests: Requests) -> Iterator[_Batch]:
+    def _batched(self, requests: Requests, cluster: commands.Cluster) -> Iterator[_Batch]:
         """Shards share an array if they wait for the same arrays and jobs, so none waits for a sibling."""
         numbers: dict[str, int] = {}
         groups: dict[object, tuple[int, list[Node]]] = {}
-        for node in self.missing:
+        for node in self._missing:
             awaited = frozenset(numbers[key] for key in node.needs if key in numbers)
             likeness = (sharded(node.name) or node.key, node.step.kind, node.step.resources(), awaited)
             numbers[node.key], nodes = groups.setdefault(likeness, (len(groups), []))
             nodes.append(node)
-        cluster = commands.Cluster()
         for _, nodes in groups.values():
             request = cluster.fit(requests.of(nodes[0].step))
             for first in range(0, len(nodes), cluster.array_size):
