@@ -9,12 +9,15 @@ settings:
   warm_start: null    # a model for the final training to start from
   authentic_share: 0  # 0 takes the authentic pairs once
   back_beam: 4
+  sampling: false     # true samples the back-translations
+  language_id: default
   beam: 4
 
 presets:
   demo:
     arch: tiny
     byte_fallback: false
+    language_id: off
     baseline_length: 800u
     reverse_length: 1100u
     final_length: 1200u
@@ -49,10 +52,17 @@ presets:
     mono_lines: 50M
     shards: 100
     beam: 12
+    data.train: [{czeng: train, lines: 61M}]
+    data.dev: [{sacrebleu: wmt18}]
+    data.test: [{sacrebleu: wmt21}]
+    data.mono.en:  # the years of CzEng's English news, 76M lines there
+      - {mtdata: Statmt-news_crawl-2016-eng, lines: 25M}
+      - {mtdata: Statmt-news_crawl-2017-eng, lines: 25M}
+      - {mtdata: Statmt-news_crawl-2018-eng, lines: 25M}
 
 steps:
-  clean:       {do: clean, data: train}
-  mono:        {do: clean, data: mono.target}
+  clean:       {do: clean, data: train, language_id: $language_id}
+  mono:        {do: clean, data: mono.target, language_id: $language_id}
   mono_sample: {do: sample, data: mono, lines: $mono_lines}
   vocab:       {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size, byte_fallback: $byte_fallback}
 
@@ -61,10 +71,11 @@ steps:
   baseline_model: {do: checkpoint, of: baseline, average: 8, beam: $beam}
   reverse_model:  {do: checkpoint, of: reverse, average: 8}
 
-  back:  {do: translate, model: reverse_model, data: mono_sample, beam: $back_beam, shards: $shards}
+  back:  {do: translate, model: reverse_model, data: mono_sample, beam: $back_beam, sampling: $sampling, shards: $shards}
   mix:   {do: mix, authentic: clean, back_translated: back, tag_source: true, authentic_share: $authentic_share}
   tbt:   {do: train, data: mix, arch: $arch, init: $warm_start, marian: {after: $final_length}}
   last:  {do: checkpoint, of: tbt, beam: $beam}
   final: {do: checkpoint, of: tbt, average: 8, beam: $beam}
+  fixed: {do: numbers, model: final}
 
-  report: {do: report, systems: {baseline: baseline_model, unaveraged: last, final: final}}
+  report: {do: report, systems: {baseline: baseline_model, unaveraged: last, final: fixed}}

@@ -1,5 +1,10 @@
 """Data and settings for runs that take seconds."""
 
+from marian_wmt.core import store
+from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.manifest import Manifest
+from marian_wmt.core.progress import ProgressWriter
+from marian_wmt.core.step import Job
 from marian_wmt.demo.corpus import sentences
 
 SIZES = {"train": 150, "dev": 10, "test": 10, "mono": 60}
@@ -18,3 +23,13 @@ def write_data(folder):
 def step_folder(out, name):
     [folder] = (out / "steps").glob(f"{name}-*")
     return folder
+
+
+def run_in_process(experiment, progress=ProgressWriter):
+    """Run the pending steps one by one, with no process for each. Return every step's manifest by name."""
+    for node in map(experiment.plan.nodes.get, experiment.plan.pending()):
+        with store.locked(node.folder):
+            store.begin(node.step, node.folder)
+            job = Job(node.folder, Hardware(1), progress(node.folder))
+            store.finish(node.name, node.step, job, node.step.run(job))
+    return {node.name: Manifest.read(node.folder) for node in experiment.plan.nodes.values()}

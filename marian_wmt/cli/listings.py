@@ -1,10 +1,13 @@
 """The text of `recipe list`, `show` and `plan`."""
 
 import textwrap
+from collections import Counter
 
 import yaml
+from rich.filesize import decimal
 
 from marian_wmt.cli.layout import columns
+from marian_wmt.core.plan import sharded
 from marian_wmt.recipe import catalog, recipe
 from marian_wmt.recipe.experiment import Experiment
 
@@ -29,20 +32,25 @@ def resolved(experiment: Experiment) -> str:
 
 def plan(experiment: Experiment) -> str:
     nodes, pending = experiment.plan.nodes, experiment.plan.pending()
-    rows = [("Step", "Kind", "Action", "Inputs")]
+    names = {key: f"{whole}.*" if (whole := sharded(node.name)) else node.name for key, node in nodes.items()}
+    rows: Counter[tuple[str, ...]] = Counter()
     configs = []
     for key, node in nodes.items():
-        inputs = [nodes[needed].name for needed in dict.fromkeys(node.needs)]
+        inputs = list(dict.fromkeys(names[needed] for needed in node.needs))
         inputs = inputs if len(inputs) <= 5 else [*inputs[:3], "…", inputs[-1]]
-        rows.append(
-            (
-                node.name,
-                node.step.kind,
-                f"run: {pending[key]}" if key in pending else "done",
-                " ".join(inputs),
-            )
-        )
+        action = f"run: {pending[key]}" if key in pending else "done"
+        rows[names[key], node.step.kind, action, " ".join(inputs)] += 1
         if preview := node.step.preview(experiment.share(node)):
             configs.append(f"{node.name}, if it runs alone:\n{textwrap.indent(preview.rstrip(), '  ')}")
-    verdict = [f"{len(pending)} of {len(nodes)} steps would run.", *experiment.problems()]
-    return "\n\n".join([heading(experiment), *configs, columns(rows), "\nBut first: ".join(verdict)])
+    table = [(f"{name} ({count})" if count > 1 else name, *rest) for (name, *rest), count in rows.items()]
+    disk = sum(nodes[key].step.output().expected_bytes for key in pending)
+    verdict = f"{len(pending)} of {len(nodes)} steps would run"
+    verdict += f", and take about {decimal(int(disk))} of disk." if disk >= 1 else "."
+    return "\n\n".join(
+        [
+            heading(experiment),
+            *configs,
+            columns([("Step", "Kind", "Action", "Inputs"), *table]),
+            "\nBut first: ".join([verdict, *experiment.problems()]),
+        ]
+    )

@@ -141,6 +141,7 @@ def _apply(tree: Tree, changes: list[tuple[str, Tree]]) -> Tree:
     """Set the variables, put them into the steps, and then make the changes that name a step or a section."""
     steps = tree.get("steps")
     used = _variables_in(steps).union(*(_variables_in(value) for _, value in changes))
+    names = {*steps.entries(), *(key.split(".")[1] for key, _ in changes if key.startswith("steps."))}
     variables = tree.get("settings")
     direct = []
     for name, value in variables.entries().items():
@@ -148,16 +149,16 @@ def _apply(tree: Tree, changes: list[tuple[str, Tree]]) -> Tree:
             raise value.error(f"no step uses ${name}. {suggest(name, used)}")
     for key, value in changes:
         keys = key.split(".")
-        if keys[0] in used and (len(keys) == 1 or keys[0] not in steps.entries()):
+        if keys[0] in used and (len(keys) == 1 or keys[0] not in names):
             variables = variables.merged(value.under(*keys))
-        elif keys[0] in steps.entries() and (len(keys) > 1 or value.is_mapping):
+        elif keys[0] in names and (len(keys) > 1 or value.is_mapping):
             direct.append(value.under("steps", *keys))
         elif keys[0] in set(SECTIONS) - {"settings", "presets"}:
             direct.append(value.under(*keys))
-        elif keys[0] in steps.entries():
+        elif keys[0] in names:
             raise value.error(f"'{key}' is a step. Name one of its settings, as {key}.SETTING.")
         else:
-            known = {*used, *steps.entries(), "source", "target"}
+            known = {*used, *names, "source", "target"}
             raise value.error(f"the recipe has no variable or step '{keys[0]}'. {suggest(keys[0], known)}")
     tree = Tree.of(tree.place, tree.children | {"steps": _filled(steps, variables)})
     for change in direct:

@@ -5,14 +5,19 @@ from typing import Any
 
 from marian_wmt.core.durations import duration
 from marian_wmt.core.manifest import Manifest
+from marian_wmt.report.cleaning import cleaning_section
+from marian_wmt.report.documents import documents_section
+from marian_wmt.report.numbers import numbers_section
 from marian_wmt.report.overview import overview
-from marian_wmt.report.page import Html, details, element, join, note, page, section, table, warning
+from marian_wmt.report.page import Html, join, note, page, section, table, warning
+from marian_wmt.report.reranking import reranking_section
 from marian_wmt.report.results import FINAL
 from marian_wmt.report.scores import differing_sentences, score_tables
 from marian_wmt.report.trainings import trainings_section
 from marian_wmt.scoring.comparison import Comparison
 
 SAMPLES = 6
+_SECTIONS = (trainings_section, reranking_section, documents_section, numbers_section, cleaning_section)
 
 
 def run_page(
@@ -22,45 +27,17 @@ def run_page(
     steps: Sequence[Manifest],
     results: Mapping[str, Any],
 ) -> Html:
-    """The last set leads, and gives the sample translations."""
-    part, last = list(comparisons.items())[-1]
+    """`test`, or else the last set, leads and gives the sample translations."""
+    names = sorted(list(comparisons)[::-1], key=lambda name: name != "test")
+    part, last = names[0], comparisons[names[0]]
     parts = [warning(results["notice"])] if results["notice"] else []
     parts += [overview(results)]
-    parts += [
-        section(f"Scores on {name}", score_tables(c)) for name, c in reversed(list(comparisons.items()))
-    ]
-    parts += [trainings_section(steps)]
-    parts += [_cleaning([step for step in steps if step.kind == "clean"])]
+    parts += [section(f"Scores on {name}", score_tables(comparisons[name])) for name in names]
+    parts += [section_of(steps) for section_of in _SECTIONS]
     parts += [section(f"Sample translations from {part}", _samples(last, sources[part]))]
     if len(last.systems) > 1:
         parts += [section("Sentences that differ most", differing_sentences(last, sources[part], 3))]
     return page(f"{title}, {'-'.join(last.pair)}", *parts, _times(steps))
-
-
-def _cleaning(steps: Sequence[Manifest]) -> Html:
-    if not steps:
-        return Html()
-    filters = list(steps[0].facts["removed"])
-    counts = [
-        [
-            step.name,
-            *(f"{n:,}" for n in (step.facts["read"], *step.facts["removed"].values(), step.facts["lines"])),
-        ]
-        for step in steps
-    ]
-    header = ["Step", "Read", *(name.title() for name in filters), "Kept"]
-    rejects = [
-        [step.name, name, join(*(element("div", side or "(blank)") for side in row))]
-        for step in steps
-        for name, rows in step.facts["examples"].items()
-        for row in rows
-    ]
-    return section(
-        "What each filter removed",
-        table(header, counts, numeric=range(1, len(header))),
-        note("A line counts under the first filter that it fails. Overlap is with the dev and test sets."),
-        details("Sample rejects", table(["Step", "Filter", "Text"], rejects)) if rejects else "",
-    )
 
 
 def _samples(comparison: Comparison, source: Sequence[str]) -> Html:

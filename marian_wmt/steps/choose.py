@@ -7,7 +7,7 @@ from pydantic import Field
 from marian_wmt.core.artifact import Artifact
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import AddStep, Job, Outcome, Step
-from marian_wmt.steps.artifacts import Bitext, Name, System, Text
+from marian_wmt.steps.artifacts import Bitext, Model, Name, System, Text
 from marian_wmt.steps.translate import Translate
 
 
@@ -30,7 +30,11 @@ class Choose(Step[Artifact]):
         for system in self.among.values():
             system.require(self._first.pair)
         if not self.take:
-            return System(source=self._first.source, target=self._first.target)
+            kinds = [
+                (s.vocabulary.key, s.shape) if isinstance(s, Model) else None for s in self.among.values()
+            ]
+            alike = kinds[0] and kinds.count(kinds[0]) == len(kinds)
+            return self._first if alike else System(source=self._first.source, target=self._first.target)
         if self.take.keys() != self.among.keys():
             raise UserError(f"`take` needs one corpus for each of {', '.join(self.among)}. Use those names.")
         first, *others = self.take.values()

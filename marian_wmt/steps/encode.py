@@ -1,21 +1,18 @@
 """Turn pairs into what Marian trains on."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice, repeat
-from pathlib import Path
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.step import Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.rows import Row, batches, read_text_rows, write_rows
-from marian_wmt.corpus.sampling import shuffled
+from marian_wmt.corpus.sampling import scratch_folder, shuffled
 from marian_wmt.corpus.text import write_lines
 from marian_wmt.steps.artifacts import Pairs, Pieces, Vocabulary
 
-SCRATCH_VARIABLE = "MARIAN_WMT_TMPDIR"
 BATCH_LINES = 16_384
 
 Encoder = Callable[[Sequence[str]], list[list[str]]]
@@ -53,7 +50,7 @@ class Encode(Step[Pieces]):
         seen: dict[str, set[str]] = {language: set() for language in data.languages}
         columns = [data.file(column) for column in data.columns if column not in data.labels]
         rows = job.progress.track(read_text_rows(columns), data.lines)
-        scratch = Path(os.environ.get(SCRATCH_VARIABLE) or job.folder)
+        scratch = scratch_folder(job.folder)
 
         def encoded(encoders: Sequence[Encoder]) -> Iterator[Row]:
             for kind, size in sizes.items():

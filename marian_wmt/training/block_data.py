@@ -19,7 +19,7 @@ from marian_wmt.training import blocks
 FILE = "blocks.json"
 FORMAT = 1
 DATA = ("blocks.source.gz", "blocks.target.gz")
-TRIAL_UPDATES = 50
+TRIAL_UPDATES = 30
 TRIAL_MARGIN = 1.1
 WINDOWS_PER_BLOCK = 8
 """At least, so that rounding a block to whole windows adds little."""

@@ -214,9 +214,9 @@ def test_the_decoder_and_the_scorer_agree_on_every_architecture(files, tmp_path,
     narrow = {"dim-emb": 32, "transformer-dim-ffn": 32, "mini-batch-fit": False, "after": "5u"}
     options = training_options.DEFAULTS | ARCHITECTURES[name] | QUICK | narrow
     marian = Marian.locate()
-    train(marian, options, files, tmp_path, CORE, 1, lambda state: None)
-    write_lines(tmp_path / "pieces", Subwords(files.vocabulary).pieces())
-    source = " ".join(Subwords(files.vocabulary).encode(["Muž vidí ženu."])[0])
+    train(marian, options, files, tmp_path, CORE, list, lambda state: None)
+    write_lines(tmp_path / "pieces", Subwords(files.vocabularies[0]).pieces())
+    source = " ".join(Subwords(files.vocabularies[0]).encode(["Muž vidí ženu."])[0])
     write_lines(tmp_path / "source", [source])
     write_lines(tmp_path / "target", [source])
     common = {"vocabs": ["pieces", "pieces"], "cpu-threads": 1, "workspace": 64, "word-scores": True}
@@ -238,3 +238,22 @@ def test_the_decoder_and_the_scorer_agree_on_every_architecture(files, tmp_path,
     assert (
         yaml.safe_load((tmp_path / "config.yml").read_text())["enc-depth"] == ARCHITECTURES[name]["enc-depth"]
     )
+
+
+def test_highway_gates_start_at_the_carry_bias_and_no_layer_is_normalised(files, tmp_path):
+    run(files, tmp_path, transformer_postprocess="dh", carry_bias=-2, after="1u", learn_rate=0)
+    tensors = dict(weights.tensors(tmp_path / "model.npz"))
+    biases = {name for name in tensors if name.endswith("_bh")}
+    gates = {name.removesuffix("Wh") + "bh" for name in tensors if name.endswith("_Wh")}
+    assert biases == gates  # Marian would keep a misspelt name as a stray tensor
+    assert len(gates) == 2 * OPTIONS["enc-depth"] + 3 * OPTIONS["dec-depth"]
+    assert all((tensors[name] == -2).all() for name in biases)
+    assert not any("_ln_" in name for name in tensors)
+
+
+@pytest.mark.parametrize("changes", [{}, {"tied-embeddings-all": False, "tied-embeddings": True}])
+def test_the_estimate_of_a_models_size_is_near(files, tmp_path, changes):
+    run(files, tmp_path, after="1u", **changes)
+    actual = sum(tensor.size for _, tensor in weights.tensors(tmp_path / "model.npz"))
+    pieces = len(Subwords(files.vocabularies[0]).pieces())
+    assert training_options.parameters(OPTIONS | changes, pieces) == pytest.approx(actual, rel=0.05)

@@ -43,8 +43,8 @@ def test_only_generated_data_carries_the_demo_notice(folder):
 def test_a_setting_changes_its_step_and_its_dependants_alone():
     assert changed(nodes(), nodes("final.average=4")) == {
         "final",
-        "report.final.dev",
-        "report.final.test",
+        "fixed",
+        *(f"report.final.{part}{stage}" for part in ("dev", "test") for stage in ("", ".plain")),
         "report",
     }
     assert not changed(nodes(), nodes("mix.tag_source=false")) & {"baseline", "reverse", "back", "vocab"}
@@ -179,7 +179,7 @@ def test_the_wmt_preset_has_the_papers_sizes_and_one_batch_size_on_any_number_of
 
 def test_keys_stay_the_same_so_that_stored_runs_are_not_redone(folder):
     (folder / "r.yml").write_text(
-        "source: cs\ntarget: en\nsteps:\n  clean: {do: clean, data: train}\n"
+        "source: cs\ntarget: en\nsteps:\n  clean: {do: clean, data: train, language_id: off}\n"
         "  vocab: {do: subwords, data: clean}\n"
         "  fit: {do: train, data: clean, arch: {dim-emb: 8}, marian: {after: 1u}}\n"
         "  model: {do: checkpoint, of: fit}\n  back: {do: translate, model: model, data: dev, shards: 2}\n"

@@ -1,0 +1,91 @@
+# What CUNI's systems share: CzEng 2.0 with its synthetic parts, or else two first models to make such parts.
+unused_steps: skip
+
+settings:
+  vocab_size: auto
+  max_vocab_size: 32k
+  byte_fallback: true
+  language_id: default
+  warm_start: null  # a model for the final training to start from
+  back_translated: back
+  forward_translated: forward
+  beam: 4
+
+presets:
+  demo:
+    first_arch: tiny
+    byte_fallback: false
+    language_id: off
+    first_length: 900u
+    mono_lines: 20k
+    shards: 2
+    warm_start: baseline_model
+    authentic_share: 0.5
+  cpu:
+    first_arch: small
+    max_vocab_size: 8k
+    first_length: 4000u
+    mono_lines: 200k
+    shards: 4
+    warm_start: baseline_model
+    authentic_share: 0.4
+  gpu:
+    first_arch: base
+    first_length: 100000u
+    mono_lines: 12.5M
+    shards: 16
+    authentic_share: 0.4
+  wmt:
+    first_arch: big
+    first_length: 300000u
+    mono_lines: 50M
+    shards: 100
+    authentic_share: 0
+    vocab_size: 32k
+    language_id: off  # CzEng's makers have filtered by language, and have removed repeated documents
+    clean.duplicates: false
+    clean.shards: $shards
+    report.systems.baseline: null
+    data.train: [{czeng: train, lines: 61M}]
+    data.csmono: [{czeng: csmono, lines: 51M}]
+    data.enmono: [{czeng: enmono, lines: 76M}]
+    data.dev: [{sacrebleu: wmt17}]
+    data.test: [{sacrebleu: wmt21}]
+    steps.real_czech: {do: clean, data: csmono, language_id: off, duplicates: false, shards: $shards}
+    steps.real_english: {do: clean, data: enmono, language_id: off, duplicates: false, shards: $shards}
+
+steps:
+  clean: {do: clean, data: train, language_id: $language_id}
+  vocab: {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size, byte_fallback: $byte_fallback}
+
+  baseline:       {do: train, data: clean, arch: $first_arch, marian: {after: $first_length}}
+  reverse:        {do: train, data: clean, arch: $first_arch, marian: {after: $first_length}, direction: reverse}
+  baseline_model: {do: checkpoint, of: baseline, average: 8, beam: $beam}
+  reverse_model:  {do: checkpoint, of: reverse, average: 8}
+
+  target_mono:   {do: clean, data: mono.target, language_id: $language_id}
+  source_mono:   {do: clean, data: mono.source, language_id: $language_id}
+  target_sample: {do: sample, data: target_mono, lines: $mono_lines}
+  source_sample: {do: sample, data: source_mono, lines: $mono_lines}
+  back:          {do: translate, model: reverse_model, data: target_sample, shards: $shards}
+  forward:       {do: translate, model: baseline_model, data: source_sample, shards: $shards}
+
+  mix:
+    do: mix
+    authentic: clean
+    back_translated: $back_translated
+    forward_translated: $forward_translated
+    authentic_share: $authentic_share
+    order: blocks
+  cuni:
+    do: train
+    data: mix
+    arch: $arch
+    init: $warm_start
+    windows: [1, 8]
+    marian: {after: $final_length, early-stopping: 0}  # the curve dips in each synthetic block
+  last:  {do: checkpoint, of: cuni, beam: $beam}
+  final: {do: checkpoint, of: cuni, average: 8, beam: $beam}
+  fixed: {do: numbers, model: final}
+
+  report: {do: report, systems: {baseline: baseline_model, unaveraged: last, final: fixed}}
