@@ -33,7 +33,7 @@ def tune(
         typer.Option(
             metavar="NAME,...",
             help="Of scores, system, rank, length, consensus, numbers, models, reverse, lm and lex.  "
-            "[default: all that the inputs allow]",
+            "[default: all that the inputs allow, but system]",
         ),
     ] = None,
     model: Annotated[

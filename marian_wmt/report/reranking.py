@@ -12,9 +12,9 @@ def reranking_section(steps: Sequence[Manifest]) -> Html:
     if not (rerankers := [step for step in steps if step.kind == "rerank"]):
         return Html()
     about = (
-        "Held-out scores come from cross-validation on dev. A reranker's dev score elsewhere on this page is on "
-        "the text that it was tuned on. A feature adds what the held-out BLEU loses without it, so features that "
-        "can stand in for each other add little each. Weights are per standard deviation of their feature."
+        "Held-out scores come from cross-validation on dev. A reranker's dev score elsewhere on this page is "
+        "on the text that it was tuned on. A feature adds what the held-out BLEU loses without it, so "
+        "features that can stand in for each other add little each. Weights are per standard deviation."
     )
     return section("Reranking", *map(_reranker, rerankers), note(about))
 

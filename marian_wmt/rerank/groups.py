@@ -22,8 +22,8 @@ GROUPS = {
 def choose_groups(wanted: Iterable[str] | None, means: Collection[str]) -> tuple[str, ...]:
     """Check `wanted`, or else take all that are possible. `means` are the groups whose needs are met."""
     possible = [group for group, needs in GROUPS.items() if group in means or not needs]
-    if wanted is None:
-        return tuple(possible)
+    if wanted is None:  # consensus with a system already marks its texts, and `system` beside it adds noise
+        return tuple(group for group in possible if group != "system")
     names = [name.strip().lower() for name in wanted if name.strip()]
     for name in names or [""]:
         if name not in GROUPS:

@@ -11,8 +11,8 @@ from marian_wmt.scoring.ngrams import Ints
 
 BLOCKS = 25
 """Runs of consecutive segments are resampled whole, since a system does well or badly on whole documents."""
-CAUTION = 1.0
-"""How many standard errors a gain is lessened by."""
+CLEAR = 0.9
+"""A system is clearly the best if its chance of coming first on another test set is this high."""
 _KEPT = (0.25, 0.5, 0.75, 0.9)
 
 
@@ -29,7 +29,7 @@ class Verdict:
 
 
 def judge(bleu: Bleu, singles: Floats, best: int, chosen: Floats, leads: Floats) -> Verdict:
-    """Find the margin whose gain is surest.
+    """Find how far to shrink towards the `best` single system.
 
     `singles` has the statistics of each system's first choice, by segment and system. `chosen` has those of
     the reranker's choice while it was held out, and `leads` by how much it preferred that to the `best`'s.
@@ -44,19 +44,29 @@ def judge(bleu: Bleu, singles: Floats, best: int, chosen: Floats, leads: Floats)
     single_samples, mixed_samples = map(bleu.score, bootstrap.resample(blocks))
     gains = mixed_scores - single_scores[best]
     errors = (mixed_samples - single_samples[:, [best]]).std(axis=0)
-    lucks = _luck(single_scores, single_samples) * changes.sum(axis=0) / len(changed)
-    sure = gains + lucks - CAUTION * errors
-    if sure.max() <= 0:
-        return Verdict()
-    return Verdict(*(float(values[sure.argmax()]) for values in (margins, gains, lucks, errors)))
+    stays, luck = _standing(single_scores, single_samples)
+    lucks = luck * changes.sum(axis=0) / len(changed)
+    if stays >= CLEAR:  # a safe choice, given up only for a gain above its standard error
+        step = (gains - errors).argmax()
+        holds = gains[step] > errors[step]
+    else:  # retreating to it is a gamble too, so go only as far as it takes to expect a gain
+        step = (gains + lucks > 0).argmax()
+        holds = gains[step] + lucks[step] > 0
+    return (
+        Verdict(*(float(values[step]) for values in (margins, gains, lucks, errors))) if holds else Verdict()
+    )
 
 
 def _block_starts(size: int) -> Ints:
     return np.unique(np.arange(BLOCKS) * size // BLOCKS)
 
 
-def _luck(scores: Floats, samples: Floats) -> float:
-    """Of systems that are nearly equal, the winner on one set was partly lucky: the bootstrap's optimism."""
-    surplus = samples - scores
-    surplus -= surplus.mean(axis=0)
-    return max(0.0, float(surplus[np.arange(len(samples)), samples.argmax(axis=1)].mean()))
+def _standing(scores: Floats, samples: Floats) -> tuple[float, float]:
+    """The chance that the best system stays first on another set, and how much of its score is luck.
+
+    Two sets differ by √2 times as much as a set and its resamples. The luck is the bootstrap's optimism.
+    """
+    surplus = (samples - samples.mean(axis=0)) * np.sqrt(2)
+    winners = (scores + surplus).argmax(axis=1)
+    luck = surplus[np.arange(len(samples)), winners].mean()
+    return float(np.mean(winners == scores.argmax())), max(0.0, float(luck))

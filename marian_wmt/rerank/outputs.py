@@ -1,19 +1,23 @@
 """Read one system's output: plain text, or an n-best list as Marian and Moses write it."""
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, compress, count, islice, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from marian_wmt.core.errors import UserError
-from marian_wmt.rerank.score_fields import NUMBER, ScoreFields
+from marian_wmt.corpus.rows import batches
+from marian_wmt.corpus.text import decoded
+from marian_wmt.rerank.entries import Layout
 from marian_wmt.scoring.metric import Floats
 
-SEPARATOR = " ||| "
-_ESCAPED = "&#124;" * 3  # as `translate --n-best` writes it
-_ENTRY = re.compile(r" *[0-9]+ \|\|\|.* \|\|\| ", re.DOTALL)
-_ALIGNMENT = re.compile(rf"(?:\d+-\d+ ?)+|(?:{NUMBER}(?:,{NUMBER})+ ?)+")
+_ENTRY = re.compile(r"(?=.*[0-9]\s*$) *[0-9]+ \|\|\|.* \|\|\| ", re.DOTALL)
+_ESCAPED = b"&#124;" * 3  # as `translate --n-best` writes the separator
 _SAMPLE = 200
 
 
@@ -26,85 +30,67 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True)
 class Output:
-    """A system's ranking for each segment in turn. `scores` names their columns, and is None for plain text."""
+    """A system's ranking for each segment in turn. `scores` names their columns; plain text has None."""
 
     label: str
     rankings: Iterable[Ranking]
     scores: tuple[str, ...] | None = None
 
     @classmethod
-    def read(cls, label: str, text: Iterable[str]) -> "Output":
-        """Tell the kind of output by its first lines."""
-        lines = iter(text)
+    def read(cls, label: str, lines: Iterator[bytes]) -> "Output":
+        """It is a list if most of its first lines look like entries."""
         head = list(islice(lines, _SAMPLE))
-        sample = [line for line in head if line.strip()]
-        if 2 * sum(1 for line in sample if _ENTRY.match(line)) <= len(sample):
-            return cls(label, (Ranking([line]) for line in chain(head, lines)))
-        reader = _ListReader(label, sample, head.index(sample[0]) + 1)
-        return cls(label, reader.rankings(chain(head, lines)), reader.fields.names)
+        sample = [line.decode(errors="replace") for line in head if line.strip()]
+        entries = [line for line in sample if _ENTRY.match(line)]
+        if 2 * len(entries) <= len(sample):
+            return cls(label, (Ranking([line]) for line in decoded(chain(head, lines), Path(label))))
+        layout = Layout(entries)
+        return cls(label, _rankings(label, layout, chain(head, lines)), layout.names)
 
 
-class _ListReader:
-    """Marian escapes nothing, so the id is taken from the left and a fixed number of fields from the right."""
-
-    def __init__(self, name: str, sample: list[str], first_line: int) -> None:
-        self._name = name
-        rows = [line.partition(" |||")[2].split(SEPARATOR) for line in sample]
-        shortest = min(len(row) for row in rows if len(row) > 1)
-        self._scored = self._tail = 1 if 2 * sum(len(row) == 2 for row in rows) > len(rows) else 2
-        if shortest > 3 and rows[0][-3].startswith("WordScores="):
-            self._tail += 1
-        if shortest > self._tail + 1:
-            self._tail += all(_ALIGNMENT.fullmatch(row[-self._tail - 1]) for row in rows if len(row) > 1)
-        self.fields = ScoreFields(SEPARATOR.join(rows[0][-self._scored :]))
-        if not self.fields.valid:
-            raise self._malformed(first_line)
-
-    def rankings(self, lines: Iterable[str]) -> Iterator[Ranking]:
-        tail, scored = self._tail, -self._scored
-        current, count = None, 0
-        texts: list[str] = []
-        scores: list[str] = []
-        numbers: list[int] = []
-        for number, line in enumerate(lines, 1):
-            segment, _, rest = line.partition(" |||")
-            fields = rest.rsplit(SEPARATOR, tail)
-            if len(fields) <= tail:
-                if not line.strip():
-                    continue
-                raise self._malformed(number)
-            if segment != current:
-                if segment.strip() != str(count):
-                    raise self._out_of_order(number, segment, count)
-                if texts:
-                    yield self._ranking(texts, scores, numbers)
-                current, count, texts, scores, numbers = segment, count + 1, [], [], []
-            texts.append(fields[0].strip(" "))
-            scores.append(SEPARATOR.join(fields[scored:]))
-            numbers.append(number)
-        yield self._ranking(texts, scores, numbers)
-
-    def _ranking(self, texts: list[str], fields: list[str], numbers: list[int]) -> Ranking:
-        scores, read = self.fields.read(fields)
-        if read < len(texts):
+def _rankings(label: str, layout: Layout, lines: Iterable[bytes]) -> Iterator[Ranking]:
+    """A batch's last list may go on in the next, so it is held back."""
+    texts: list[str] = []
+    scores, last, first_line = np.empty((0, len(layout.names))), -1, 1
+    for batch in batches(lines):
+        filled = list(map(bytes.strip, batch))
+        numbers, first_line = list(compress(count(first_line), filled)), first_line + len(batch)
+        entries = layout.read(list(filter(None, filled)))
+        steps = np.diff(entries.ids, prepend=last)
+        for place in np.flatnonzero((steps != 0) & (steps != 1))[:1]:
+            raise _out_of_order(f"{label}, line {numbers[place]}", entries.ids[place], steps[place])
+        if len(steps) < len(numbers):
             raise UserError(
-                f"{self._name}, line {numbers[read]}: its scores are not those of the first line "
-                f"({', '.join(self.fields.names)}). Give every line of a list the same scores, as numbers."
+                f"{label}, line {numbers[len(steps)]}: not an entry like the list's first, which reads "
+                f"`id ||| text ||| scores` with numbers for {', '.join(layout.names) or 'the scores'}. "
+                "Give every line the same fields. If the file is cut short, make it again."
             )
-        if _ESCAPED in "".join(texts):
-            texts = [text.replace(_ESCAPED, "|||") for text in texts]
-        return Ranking(texts, scores)
+        starts = [0, *(np.flatnonzero(steps) + len(texts)).tolist()]
+        texts += _texts(entries.texts, label, numbers)
+        scores, last = np.concatenate([scores, entries.scores]), last + steps.sum()
+        yield from (Ranking(texts[a:b], scores[a:b]) for a, b in pairwise(starts) if b > a)
+        texts, scores = texts[starts[-1] :], scores[starts[-1] :]
+    yield Ranking(texts, scores)
 
-    def _malformed(self, number: int) -> UserError:
-        return UserError(
-            f"{self._name}, line {number}: not an n-best entry. Each line must read "
-            "`id ||| text ||| F0= score ||| total`. If the file is cut short, make it again."
-        )
 
-    def _out_of_order(self, number: int, segment: str, count: int) -> UserError:
-        expected = f"{count - 1} or {count}" if count else "0"
-        return UserError(
-            f"{self._name}, line {number}: the id is {segment[:20]!r}, where {expected} is due. Ids count the "
-            "source's lines from 0, in order and without gaps. Give each system's list as a file of its own, "
-            "or sort a joined one with `sort -s -n -k1,1`."
-        )
+def _texts(block: bytes, label: str, numbers: list[int]) -> list[str]:
+    """Marian may write stray bytes. Only a list in another encoding is refused."""
+    block = block.replace(_ESCAPED, b"|||") if b"&" in block else block
+    try:
+        return block.decode().split("\n")[:-1]
+    except UnicodeDecodeError:
+        texts = block.decode(errors="replace").split("\n")[:-1]
+    broken = [number for number, text in zip(numbers, texts, strict=True) if "\ufffd" in text]
+    if len(broken) > max(2, len(texts) / 2):
+        raise UserError(f"{label}, line {broken[0]}: not UTF-8. Convert the file with iconv.")
+    warnings.warn(f"{label}, line {broken[0]}: stray bytes were read as \ufffd.", stacklevel=1)
+    return texts
+
+
+def _out_of_order(place: str, given: int, step: int) -> UserError:
+    last = given - step
+    return UserError(
+        f"{place}: the id is {given}, where {f'{last} or {last + 1}' if last >= 0 else 0} is due. Ids count "
+        "the source's lines from 0, in order and without gaps. Give each system's list as a file of its own, "
+        "or sort a joined one with `sort -s -n -k1,1`."
+    )

@@ -11,7 +11,10 @@ from marian_wmt.rerank.outputs import Output, Ranking
 from marian_wmt.scoring.metric import Floats
 from marian_wmt.scoring.ngrams import Ints
 
-POOL_HYPOTHESES = 50_000
+POOL_HYPOTHESES = 16_000
+"""Few enough for a pool's arrays to stay in the CPU's cache."""
+SCORED_HYPOTHESES = 200_000
+"""The size for pools that models score, since Marian starts anew for each."""
 
 Segment = tuple[str, Sequence[Ranking]]
 """A source line, and each system's ranking for it."""
@@ -67,7 +70,7 @@ class Pool:
         return rows
 
 
-def pools(segments: Iterable[Segment]) -> Iterator[Pool]:
+def pools(segments: Iterable[Segment], size: int = POOL_HYPOTHESES) -> Iterator[Pool]:
     """Merge a stream of segments in flat memory."""
     sources: list[str] = []
     rows: list[Sequence[Ranking]] = []
@@ -76,7 +79,7 @@ def pools(segments: Iterable[Segment]) -> Iterator[Pool]:
         sources.append(line)
         rows.append(rankings)
         held += sum(len(ranking.texts) for ranking in rankings)
-        if held >= POOL_HYPOTHESES:
+        if held >= size:
             yield Pool(sources, rows)
             sources, rows, held = [], [], 0
     if rows:

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_
+from os.path import commonprefix
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.text import COMPRESSED
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
+_UNNAMED = "system"
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,12 @@ def names_of(paths: Sequence[Path]) -> list[str]:
     bare = [path.with_suffix("") if path.suffix.lower() in COMPRESSED else path for path in paths]
     distinct = len({path.stem for path in bare}) == len(bare) or len({path.parent for path in bare}) == 1
     rows = [_WORD.findall(path.name if distinct else str(path.absolute())) for path in bare]
-    shared = reduce(and_, map(Counter, rows)) if rows else Counter[str]()
-    names = []
-    for words in rows:
-        own = list(words)
-        for word in shared.elements():
-            own.remove(word)
-        names.append("-".join(own))
+    for word in reduce(and_, map(Counter, rows)).elements():
+        for words in rows:
+            words.remove(word)
+    names = ["-".join(words) for words in rows]
     return [
-        name if name and names.count(name) == 1 else f"{name or 'system'}-{place}"
+        (name or _UNNAMED) if names.count(name) == 1 else f"{name or _UNNAMED}-{place}"
         for place, name in enumerate(names, 1)
     ]
 
@@ -58,21 +57,18 @@ def check_systems(given: Sequence[System], labels: Sequence[str], tuned: Sequenc
             f"The weights are for {len(tuned)} system(s) ({listed}), but {len(given)} were given. "
             "Give one output of each, in that order, or tune again."
         )
-    new, old = ([_words(system.name) for system in systems] for systems in (given, tuned))
-    fits = [
-        a == b or (a not in old and b not in new and (a < b or b < a)) for a, b in zip(new, old, strict=True)
-    ]
-    related = any(a & b for a in new for b in old)
-    if len(tuned) > 1 and not related and (_anonymous(new) or _anonymous(old)):
+    new, old = ([system.name.lower() for system in systems] for systems in (given, tuned))
+    odd = _misfits(new, old) if len(tuned) > 1 else []
+    if odd and not set(new) & set(old) and _numbered(new) != _numbered(old):
         warnings.warn(
-            f"The files' names do not tell the systems, so they are taken as {listed}.", stacklevel=1
+            f"The names do not tell the systems apart, so they are taken as {listed}.", stacklevel=1
         )
-    elif len(tuned) > 1 and not all(fits):
-        place = fits.index(False)
+    elif odd:
+        name, label = tuned[odd[0]].name, labels[odd[0]]
         raise UserError(
-            f"{labels[place]} looks like the system '{given[place].name}', but the weights expect "
-            f"'{tuned[place].name}' there. Give the outputs in the order {listed}, or tune again. "
-            f"If it is that system, write {tuned[place].name}={labels[place]}"
+            f"{label} looks like the system '{given[odd[0]].name}', but the weights expect '{name}' there. "
+            f"Give the outputs in the order {listed}, or tune again. "
+            f"If it is that system, write {name}={label}"
         )
     for system, label, wanted in zip(given, labels, tuned, strict=True):
         if system.scores != wanted.scores:
@@ -82,10 +78,21 @@ def check_systems(given: Sequence[System], labels: Sequence[str], tuned: Sequenc
             )
 
 
-def _words(name: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(name.lower()) or [name])
+def _misfits(new: Sequence[str], old: Sequence[str]) -> list[int]:
+    """The places where the names differ by more than an added word, or a start or end that all share."""
+    cores = zip(_cores(new), _cores(old), strict=True)
+    words = [[set(_WORD.findall(name)) for name in names] for names in (new, old)]
+    return [
+        place
+        for place, ((core, other), a, b) in enumerate(zip(cores, *words, strict=True))
+        if core != other and a != b and (a in words[1] or b in words[0] or not (a < b or b < a))
+    ]
 
 
-def _anonymous(names: Sequence[frozenset[str]]) -> bool:
-    """Whether they are only numbers or single letters."""
-    return all(word.isdigit() or len(word) == 1 or word == "system" for name in names for word in name)
+def _cores(names: Sequence[str]) -> list[str]:
+    start, end = (len(commonprefix([name[::step] for name in names])) for step in (1, -1))  # noqa: RUF071
+    return [name[start : len(name) - end] for name in names]
+
+
+def _numbered(names: Sequence[str]) -> bool:
+    return all(name.removeprefix(f"{_UNNAMED}-").isdigit() for name in names)

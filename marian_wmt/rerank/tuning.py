@@ -11,7 +11,7 @@ from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.rerank.features import Features
 from marian_wmt.rerank.fitting import FOLDS, cross_validate, oracle
 from marian_wmt.rerank.guard import Verdict, judge
-from marian_wmt.rerank.mira import Lists
+from marian_wmt.rerank.mira import Lists, Singles
 from marian_wmt.rerank.pool import Pool, best_of
 from marian_wmt.rerank.weights import Weights
 from marian_wmt.scoring.bleu import Bleu
@@ -72,7 +72,7 @@ def tune(
         if ablate and len(features.groups) > 1:
             facts["adds"] = {g: facts["unguarded"] - score for g, score in _without(table, features, seed)}
     facts |= {
-        "held_out": singles[best] + verdict.held_out,
+        "held_out": float(singles[best]) + verdict.held_out,
         "expected_gain": verdict.held_out + verdict.luck,
         "standard_error": verdict.error,
         "scaled_weights": dict(zip(table.names, scaled.tolist(), strict=True)),
@@ -107,7 +107,7 @@ def tabulate(
 ) -> Table:
     """Compute the features and statistics of the `wanted` segments, and let go of their texts."""
     names: list[str] = []
-    columns, statistics, sizes, choices = [], [], [], []
+    columns, statistics, sizes, choices = list[Singles](), list[Singles](), [], []
     done, bleu = 0, features.bleu
     for pool in pools:
         rows = references[done : done + len(pool.sources)]

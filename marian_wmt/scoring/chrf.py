@@ -33,7 +33,7 @@ class Chrf(Metric):
 
     @staticmethod
     def rows(sizes: Ints, wanted: Floats | Ints, matches: Floats | Ints) -> Floats:
-        """Lay out the statistics. The references' n-grams and the matches have the order as their last axis."""
+        """Lay out the statistics. `wanted` counts the references' n-grams; its last axis is the order."""
         offered = totals(sizes, ORDER) * (wanted > 0)
         return np.stack([offered, wanted, matches], axis=-1, dtype=float).reshape(*matches.shape[:-1], -1)
 

@@ -39,12 +39,12 @@ class Texts(NamedTuple):
 
 
 def overlap(texts: Texts, segments: Ints, weights: Floats, order: int) -> Floats:
-    """Count each text's clipped matches with the texts of its segment, by text, order and column of `weights`.
+    """Count clipped matches with the texts of the same segment, by text, order and column of `weights`.
 
     Where a segment's weights add up to 1, this is the weighted mean of the matches with each text. Texts of
     weight 1 act as BLEU's references: as one that holds each n-gram as often as any of them.
     """
-    weighted = weights.any(axis=1)
+    weighted = weights.sum(axis=1) > 0
     members, starts = np.lexsort((~weighted, segments)), np.append(0, np.bincount(segments).cumsum())
     most_items = np.bincount(segments, texts.sizes * weighted).astype(np.int64)
     masks = (1 << np.frexp(most_items * 4 + 63)[1].astype(np.int64)) - 1

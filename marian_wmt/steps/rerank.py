@@ -5,18 +5,17 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import AddStep, Count, Job, Outcome, Step
-from marian_wmt.corpus.text import read_lines
 from marian_wmt.rerank import summary
 from marian_wmt.rerank.groups import choose_groups
 from marian_wmt.steps.align import Align, Lexicon
 from marian_wmt.steps.apply_reranker import ApplyReranker
-from marian_wmt.steps.artifacts import ORIGINS, Bitext, Corpus, Model, System, Text
+from marian_wmt.steps.artifacts import ORIGINS, Bitext, Corpus, Model, Name, System, Text
 from marian_wmt.steps.language_model import LanguageModel, Ngrams
 from marian_wmt.steps.n_best import Lists, NBest, segments
 from marian_wmt.steps.rescore import Rescore, Scores, replay
@@ -25,7 +24,6 @@ from marian_wmt.steps.split import ShardCount
 if TYPE_CHECKING:
     from marian_wmt.rerank.weights import Weights
 
-Name = Annotated[str, Field(pattern=r"^\w[\w+-]{0,59}$")]
 Shards = dict[str, tuple[Scores, ...]]
 
 
@@ -68,7 +66,7 @@ class Rerank(Step[System]):
     scorers: dict[Name, Model] = {}  # noqa: RUF012
     parallel: Bitext | None = None
     mono: Corpus | None = None
-    dev: Bitext = Field(default="dev", validate_default=True)  # type: ignore[assignment]
+    dev: Bitext = Field(default="dev", validate_default=True)
     n_best: Count = 100
     features: tuple[str, ...] | None = None
     tune_on: Literal["original", "all", "translationese"] | None = None
@@ -81,11 +79,12 @@ class Rerank(Step[System]):
 
     def output(self) -> Reranker:
         first = next(iter(self.systems.values()))
-        pair = first.source, first.target
+        pair = first.pair
+        self.dev.require_dev()
         for name in self.systems.keys() & self.scorers.keys():
             raise UserError(f"'{name}' is among both systems and scorers. Every system scores: name it once.")
         for name, model in (self.systems | self.scorers).items():
-            if (model.source, model.target) not in ([pair] if name in self.systems else [pair, pair[::-1]]):
+            if model.pair not in ([pair] if name in self.systems else [pair, pair[::-1]]):
                 raise UserError(
                     f"'{model.name}' translates {model.source}-{model.target}, unlike '{first.name}'. "
                     "Check the direction. A model for the other one goes under `scorers`."
@@ -139,15 +138,15 @@ class Rerank(Step[System]):
         members = [systems.System(name, ()) for name in self.systems]
         weights = tuning.tune(
             pools(job.progress.track(segments(self.lists), self.dev.lines)),
-            Features((output.source, output.target), members, aids, groups),
-            [[line] for line in read_lines(self.dev.file(output.target))],
-            list(read_lines(self.dev.file(ORIGINS))) if ORIGINS in self.dev.labels else None,
+            Features(output.pair, members, aids, groups),
+            [[line] for line in self.dev.text(output.target)],
+            self.dev.text(ORIGINS) if ORIGINS in self.dev.labels else None,
             self.tune_on,
             ablate=True,
         )
         self._assemble(job.folder, replace(weights, aids=files, n_best=self.n_best))
         facts = {"baseline": weights.baseline, "margin": weights.margin, "tuning": weights.tuning}
-        text = f"{summary.verdict(weights.tuning, weights.baseline, weights.margin)}"
+        text = summary.verdict(weights.tuning, weights.baseline, weights.margin)
         if self.tune_on not in (None, weights.tuning["on"]):
             text += f"; tuned on all of dev, since too little of it is known to be {self.tune_on}"
         return Outcome(text, facts)

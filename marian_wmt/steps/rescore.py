@@ -61,7 +61,7 @@ class Rescore(Step[Scores]):
         return Outcome(f"{count:,} candidates")
 
     def _rows(self, job: Job) -> Iterator[str]:
-        from marian_wmt.rerank.pool import pools
+        from marian_wmt.rerank.pool import SCORED_HYPOTHESES, pools
         from marian_wmt.translation import model, scorer
 
         score = scorer.Scorer(model.Model.open(self.model.path), job.hardware)
@@ -69,7 +69,7 @@ class Rescore(Step[Scores]):
         first, end = (lines * shard // self.shards for shard in (self.shard - 1, self.shard))
         step = 1 if self.model.source == self.lists[0].source else -1
         done = 0
-        for pool in pools(islice(segments(self.lists), first, end)):
+        for pool in pools(islice(segments(self.lists), first, end), SCORED_HYPOTHESES):
             for log_probability, pieces in score(*(pool.each_source, pool.texts)[::step]).tolist():
                 yield f"{log_probability!r} {pieces:.0f}"
             job.progress.count(done := done + len(pool.sources), end - first)

@@ -12,7 +12,7 @@ from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.marian import Marian
 from marian_wmt.rerank.choosing import Chooser
 from marian_wmt.rerank.outputs import Ranking
-from marian_wmt.rerank.pool import pools
+from marian_wmt.rerank.pool import SCORED_HYPOTHESES, pools
 from marian_wmt.rerank.weights import FILE, Weights
 from marian_wmt.translation.batching import windows
 from marian_wmt.translation.ensemble import Engine
@@ -80,7 +80,7 @@ class Reranked:
         for window in windows(lines, 1 if line_buffered else WINDOW_LINES):
             members = zip(self._members, self._beams, strict=True)
             rows = zip(*(rankings(member, window, beam, n, search) for member, beam in members), strict=True)
-            for line in self._chooser(pools(zip(window, rows, strict=True))):
+            for line in self._chooser(pools(zip(window, rows, strict=True), SCORED_HYPOTHESES)):
                 if progress:
                     progress(1)
                 yield line

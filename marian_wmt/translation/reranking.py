@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.corpus.labels import read_origins
 from marian_wmt.corpus.languages import language_of, parse_pair
 from marian_wmt.corpus.text import aligned
 from marian_wmt.rerank import tuning
@@ -132,9 +133,7 @@ def _by_name(group: str, places: Sequence[Place]) -> dict[str, Place]:
     return {f"{group}:{name}": place for name, place in zip(names, places, strict=False)}
 
 
-def _origins(origins: Text, pair: tuple[str, str]) -> tuple[str, Iterable[str]]:
-    from marian_wmt.corpus.test_sets import read_origins
-
+def _origins(origins: Text, pair: tuple[str, str]) -> tuple[str, Iterator[str]]:
     if isinstance(origins, str | os.PathLike):
-        return str(origins), map(str, read_origins(Path(origins), pair).text)
-    return "the origins", origins
+        return str(origins), read_origins(Path(origins), pair)
+    return open_text(origins, "the origins")

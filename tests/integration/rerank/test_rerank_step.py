@@ -1,0 +1,149 @@
+"""The steps run in this process, on half-trained models, since it is the planning that is in question."""
+
+import json
+import shutil
+from collections import Counter
+
+import pytest
+import tiny_models
+from sacrebleu import corpus_bleu
+
+import marian_wmt
+from marian_wmt import Hardware, UserError
+from marian_wmt.core.manifest import Manifest
+from marian_wmt.core.plan import Plan
+from marian_wmt.core.progress import ProgressWriter
+from marian_wmt.core.step import Job
+from marian_wmt.core.store import Store
+from marian_wmt.corpus.text import read_lines, write_lines
+from marian_wmt.report.reranking import reranking_section
+from marian_wmt.steps.artifacts import ORIGINS, Bitext, Model
+from marian_wmt.steps.rerank import Rerank
+from marian_wmt.steps.translate import Translate
+
+
+def finish(folder, name, kind="", summary="", facts=None):
+    manifest = Manifest(name, kind, {}, "", {}, {}, 0, 0, "", summary, json.loads(json.dumps(facts)))
+    manifest.write(folder)
+    return manifest
+
+
+def corpus(root, name, size, seed):
+    made = Bitext(name=name, key=name, folder=root / name, languages=("cs", "en"), labels=(ORIGINS,))
+    made.folder.mkdir()
+    sources, targets = tiny_models.sentences(size, seed)
+    sources[3] = targets[3] = ""
+    for path, lines in zip(
+        made.files(made.folder), (sources, targets, ["cs", "en"] * (size // 2)), strict=True
+    ):
+        write_lines(path, lines)
+    finish(made.folder, name, facts={"lines": size})
+    return made
+
+
+def model(root, name, variant, pair=("cs", "en")):
+    folder = tiny_models.copy(tiny_models.model(variant), root / name / "model")
+    languages = dict(zip(("source", "target"), pair, strict=True))
+    (folder / "model.json").write_text(
+        json.dumps(json.loads((folder / "model.json").read_text()) | languages)
+    )
+    return Model(
+        name=name,
+        key=name,
+        folder=root / name,
+        vocabulary=None,
+        shape={},
+        parameters=0,
+        max_length=12,
+        **languages,
+    )
+
+
+@pytest.fixture(scope="module")
+def given(tmp_path_factory):
+    root = tmp_path_factory.mktemp("inputs")
+    train = corpus(root, "train", 400, 3)
+    return {
+        "systems": {"r2l": model(root, "r2l", "right-to-left"), "deep": model(root, "deep", "gelu, deep")},
+        "scorers": {"judge": model(root, "judge", None), "back": model(root, "back", None, ("en", "cs"))},
+        "parallel": train,
+        "mono": train,
+        "dev": corpus(root, "dev", 160, 4),
+        "n_best": 6,
+        "shards": 2,
+    }
+
+
+def test_rerankers_share_their_work_and_the_folder_translates_alike(given, tmp_path):
+    plan, test = Plan(Store(tmp_path / "steps")), corpus(tmp_path, "test", 40, 5)
+    for part in ("translationese", "all", None):
+        reranker = plan.add(f"on_{part}", Rerank(**given, tune_on=part), "")
+        plan.add(f"{part}.dev", Translate(model=reranker, data=given["dev"]), "")
+        translated = plan.add(f"{part}.test", Translate(model=reranker, data=test), "")
+    assert Counter(node.step.kind for node in plan.nodes.values()) == {
+        "n_best": 2 * 2,
+        "rescore": 2 * 4 * 2,
+        "language_model": 1,
+        "align": 1,
+        "rerank": 3,
+        "apply_reranker": 6,
+    }
+    done = []
+    for node in plan.nodes.values():
+        node.folder.mkdir(parents=True)
+        outcome = node.step.run(Job(node.folder, Hardware(1), ProgressWriter(node.folder)))
+        done.append(finish(node.folder, node.name, node.step.kind, outcome.summary, outcome.facts))
+    tunings = [step.facts["tuning"] for step in done if step.kind == "rerank"]
+    assert [(t["on"], t["segments"]) for t in tunings] == [
+        ("translationese", 79),
+        ("all", 159),
+        ("original", 80),
+    ]
+    assert list(tunings[0]["adds"]) == [
+        "rank",
+        "length",
+        "consensus",
+        "numbers",
+        "models",
+        "reverse",
+        "lm",
+        "lex",
+    ]
+    page = reranking_section(done)
+    assert all(part in page for part in ("on_all", "Oracle", "models:judge", f"{tunings[1]['oracle']:.2f}"))
+
+    sources, references, lines = (
+        list(read_lines(c.file(k))) for c, k in ((test, "cs"), (test, "en"), (translated, "en"))
+    )
+    assert list(read_lines(translated.file(ORIGINS))) == ["cs", "en"] * 20
+    for member in given["systems"].values():
+        alone = marian_wmt.load(member.path, hardware=Hardware(1)).translate(sources)
+        assert corpus_bleu(lines, [references]).score > corpus_bleu(alone, [references]).score
+    copied = shutil.copytree(reranker.path, tmp_path / "elsewhere")
+    shutil.rmtree(tmp_path / "steps")
+    assert "inputs" not in (copied / "reranker.json").read_text()
+    translator = marian_wmt.load(copied, hardware=Hardware(1))
+    assert translator.translate(sources) == lines
+    assert lines[3] == ""
+    assert next(translator.stream(iter(sources[:1]), line_buffered=True)) == lines[0]
+
+    record = json.loads((copied / "reranker.json").read_text())
+    (copied / "reranker.json").write_text(json.dumps(record | {"margin": None}))
+    best = marian_wmt.load(given["systems"][record["baseline"]].path, hardware=Hardware(1))
+    assert marian_wmt.load(copied, hardware=Hardware(1)).translate(sources) == best.translate(sources)
+
+
+def test_features_that_are_left_out_cost_no_steps(given, tmp_path):
+    plan = Plan(Store(tmp_path))
+    plan.add("combined", Rerank(**given, features=["consensus"]), "")
+    assert [node.step.kind for node in plan.nodes.values()] == ["n_best", "n_best", "rerank"]
+
+
+def test_mistakes_are_found_at_planning(given):
+    for change, message in (
+        ({"systems": given["systems"] | {"x": given["scorers"]["back"]}}, "goes under `scorers`"),
+        ({"scorers": given["systems"]}, "name it once"),
+        ({"mono": None, "features": ["lm"]}, "`mono` in a recipe"),
+    ):
+        with pytest.raises(UserError, match=message):
+            Rerank(**given | change).output()
