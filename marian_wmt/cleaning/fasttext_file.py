@@ -62,7 +62,7 @@ def read_classifier(path: Path) -> Classifier | None:
 
 
 def _read(file: BinaryIO, layout: str) -> tuple[Any, ...]:
-    return struct.unpack(f"<{layout}", _array(file, np.uint8, 1, struct.calcsize(f"<{layout}")))
+    return struct.unpack(f"<{layout}", _array(file, np.uint8, 1, struct.calcsize(f"<{layout}")).tobytes())
 
 
 def _array(file: BinaryIO, kind: type, rows: int, columns: int) -> NDArray[Any]:

@@ -57,14 +57,15 @@ class _TreeModel:
 
     def predict(self, text: str, language: str) -> Prediction:
         hidden, labels = self._vectors(text.encode()), len(self.languages)
-        expected = sum(self._probability(hidden, leaf) for leaf in np.flatnonzero(self.languages == language))
+        leaves = np.flatnonzero(self.languages == language).tolist()
+        expected = np.sum([self._probability(hidden, leaf) for leaf in leaves], 0)
         nodes, best = np.full(len(hidden), 2 * labels - 2), np.ones(len(hidden))
         while len(inside := np.flatnonzero(nodes >= labels)):
             branch = nodes[inside] - labels
             logits = np.einsum("ij,ij->i", hidden[inside], self._branches[branch])
             best[inside] *= _sigmoid(np.abs(logits))
             nodes[inside] = self._children[branch, (logits > 0).astype(int)]
-        return Prediction(np.asarray(expected), self.languages[nodes], best)
+        return Prediction(expected, self.languages[nodes], best)
 
     def _probability(self, hidden: NDArray[np.float32], node: int) -> NDArray[np.floating]:
         probability = np.ones(len(hidden))

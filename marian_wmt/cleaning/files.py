@@ -1,6 +1,7 @@
 """Clean the files that a user names."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from marian_wmt.cleaning.tally import Tally
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import write_record
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.corpus.formats import parse_markup
 from marian_wmt.corpus.inputs import Input, open_corpus
 from marian_wmt.corpus.languages import language_of, parse_pair
 from marian_wmt.corpus.rows import Row, batches, read_rows, write_rows
@@ -60,7 +62,7 @@ def clean(
             languages, corpus.labels, rules, dict.fromkeys(languages, held_out), model,
             lambda: sample(rows(), sum(1 for _ in rows()), SAMPLE_ROWS, 1),
         )  # fmt: skip
-        flaws = [f"{flaw} in {count:,} of the empty rows" for flaw, count in corpus.flaws.items()]
+        flaws = [f"the empty rows include {count:,} {flaw}" for flaw, count in corpus.flaws.items()]
         selection = Selection(" and ".join(map(label, paths)), languages, rules, filters.notes() + flaws)
         verdicts = filters.judge(_told(rows(), "checked", progress), cores or Hardware.visible().cores)
         tally = selection.write(verdicts, lambda: _told(rows(), "sorted out", progress), outputs)
@@ -69,7 +71,7 @@ def clean(
 
 
 def _languages(pair: str, files: int) -> tuple[str, ...]:
-    if files == 1 and pair.replace("_", "").isalnum() and len(pair.partition("_")[0]) <= 3:
+    if files == 1 and re.fullmatch("[A-Za-z]{2,3}(_[A-Za-z]+)?", pair):
         return parse_pair(f"{pair}-{pair}")[:1]
     if len(set(languages := parse_pair(pair))) == 1:
         raise UserError(f"'{pair}' names one language twice. Tell the sides apart, as in pt_br-pt_pt.")
@@ -89,9 +91,13 @@ def _protect(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
 
 
 def _held_out(path: Path, tags: Sequence[str]) -> Iterator[str]:
+    """All the text of a file, whatever its language: in WMT's formats, the source and every reference."""
     corpus = open_corpus([path], tags, or_mono=True)
-    for side in list(zip(*corpus.rows(), strict=True))[: len(corpus.languages)]:
-        yield from decoded(side, path)
+    if (file := corpus.files[0]).format in ("xml", "sgm"):
+        markup = parse_markup(b"".join(file.blocks()), path)
+        return chain(*(side.segments.values() for side in markup.sides("src") + markup.sides("ref")))
+    sides = list(zip(*corpus.rows(), strict=True))[: len(corpus.languages)]
+    return chain(*(decoded(side, path) for side in sides))
 
 
 @contextmanager

@@ -41,13 +41,14 @@ class OwnSides:
 
     def judge(self, sides: Sequence[Lines]) -> tuple[Flags, Flags]:
         foreign = np.zeros(len(sides[0].words), bool)
-        crossed = []
+        crossed = np.zeros((len(sides), len(foreign)), bool)
         for number, side in enumerate(sides):
             trigrams = Trigrams(side.text)
             for group in self._foreign[number]:
                 foreign |= _convinced(trigrams, group)
-            crossed.append(_convinced(trigrams, self._other_side[number]) if self._other_side else foreign)
-        return np.all(crossed, 0) & (len(sides) == 2) | self._files_swapped, np.any(crossed, 0) | foreign
+            if self._other_side:
+                crossed[number] = _convinced(trigrams, self._other_side[number])
+        return np.all(crossed, 0) | self._files_swapped, np.any(crossed, 0) | foreign
 
 
 def _convinced(trigrams: Trigrams, weights: Floats) -> Flags:

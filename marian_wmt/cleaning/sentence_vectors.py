@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from marian_wmt.cleaning.fasttext_file import Classifier, Matrix
 
-Bytes, Hashes, Integers = NDArray[np.uint8], NDArray[np.uint64], NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+Hashes = NDArray[np.uint64]
+Integers = NDArray[np.int64]
 
 _REMEMBERED = 1 << 19
 _END_OF_LINE = b"</s>"
@@ -37,7 +39,7 @@ class SentenceVectors:
         sums = np.tile(np.append(self._end, np.float32(1)), (block.count(b"\n"), 1))
         dictionary = (self._hashes, self._rows, model.ngram_rows, *model.ngram_sizes, model.vectors)
         _add_words(data, hashes, places, *dictionary, memory.keys, memory.sums, sums)
-        return sums[:, :-1] / sums[:, -1:]
+        return np.asarray(sums[:, :-1] / sums[:, -1:])
 
 
 def _words(block: bytes) -> tuple[Bytes, Hashes, Integers]:
@@ -103,7 +105,7 @@ def _add_words(
                     continue
                 fnv, size = 2166136261, 0
                 for last in range(first, end + 1):
-                    byte = _OPEN if last < start else _CLOSE if last == end else np.int8(data[last])
+                    byte = _OPEN if last < start else _CLOSE if last == end else int(np.int8(data[last]))
                     fnv = ((fnv ^ byte) * 16777619) & 0xFFFFFFFF
                     if last + 1 < end and data[last + 1] & 0xC0 == 0x80:
                         continue

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats, Flags = NDArray[np.floating], NDArray[np.bool_]
+Floats = NDArray[np.floating]
+Flags = NDArray[np.bool_]
 
 _BITS = 17
 _RARE = 2e-5

@@ -11,7 +11,8 @@ from marian_wmt.cleaning.rules import FILTERS
 
 VERDICT = np.dtype([("fault", "u1"), ("fingerprint", "<u8")])
 """Shards store these, so a change here or in `FILTERS` needs a new version of their step."""
-Verdicts, Faults = NDArray[np.void], NDArray[np.uint8]
+Verdicts = NDArray[np.void]
+Faults = NDArray[np.uint8]
 KEPT = 0
 CODES = {name: code for code, name in enumerate(FILTERS, 1)}
 

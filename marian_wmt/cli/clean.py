@@ -60,7 +60,9 @@ def clean(
     normalize: Annotated[
         bool, typer.Option("--normalize", help="Write NFC, with single spaces and no control characters.")
     ] = False,
-    threads: Annotated[int | None, typer.Option(min=1, metavar="N", help="[default: the cores, up to 4]")] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="[default: the cores, up to 4]")
+    ] = None,
 ) -> None:
     """Filter a parallel or monolingual corpus, and show what each filter removed."""
     from marian_wmt.cleaning import files

@@ -138,7 +138,7 @@ class Clean(Step[Text]):
 
     def _shared_notes(self) -> list[str]:
         first = self.judged[0].notes
-        if any(shard.notes != first for shard in self.judged):
+        if self._lacks_model() and any(shard.notes != first for shard in self.judged):
             raise UserError(
                 "only some shards found the downloaded language ID model. Name one as `lid_model`."
             )

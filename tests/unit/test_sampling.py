@@ -1,3 +1,6 @@
+import random
+import tracemalloc
+
 from marian_wmt.corpus.sampling import sample, shuffled
 
 LINES = [b"line\t%d" % n for n in range(5000)]
@@ -22,3 +25,19 @@ def test_a_corpus_larger_than_memory_is_shuffled_through_the_disk_to_the_same_or
     assert 0.4 < len(set(in_memory[:2500]) & set(LINES[:2500])) / 2500 < 0.6
     assert list(shuffled(LINES, 1, tmp_path, memory=2000)) == in_memory
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_order_is_that_of_the_seeded_keys_whatever_the_lines_hold(tmp_path):
+    lines = [*LINES, b"", b"a\rb", b"\xff\x00"]
+    bits = random.Random(7).getrandbits
+    assert list(shuffled(lines, 7, tmp_path, memory=50_000)) == sorted(lines, key=lambda line: bits(48))
+    assert list(shuffled([], 7, tmp_path)) == []
+
+
+def test_short_lines_too_stay_within_the_memory_bound(tmp_path):
+    tracemalloc.start()
+    count = sum(1 for _ in shuffled((b"%d" % n for n in range(60_000)), 1, tmp_path, memory=1 << 20))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 60_000
+    assert peak < 1.3 * (1 << 20)
