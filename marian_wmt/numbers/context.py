@@ -103,9 +103,7 @@ def _share(first: Quantity, second: Quantity, gap: str) -> None:
 
 def _narrow(quantity: Quantity, quantities: list[Quantity], language: Language) -> None:
     """Pounds that one pays are money, unless the line has another price. Czech crowns need no name."""
-    if quantity.is_a(TEMPERATURE) and language.cued(
-        "frost", quantity.line[quantity.end : quantity.end + _REACH]
-    ):
+    if quantity.is_a(TEMPERATURE) and language.cued("frost", quantity.sequel):
         quantity.negative = True
     units = quantity.units
     if units[0].dimension != units[-1].dimension:

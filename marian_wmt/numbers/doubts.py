@@ -17,7 +17,7 @@ def doubtful(match: Match, chosen: Sequence[Match], possible: Sequence[Match], s
     s, t, verdict = match.source, match.target, match.verdict
     if s.unsure or t.unsure or s.label or t.label or verdict is Verdict.ROUGH:
         return True
-    if s.value != t.value and _careless_source(s, t):
+    if s.value != t.value and _careless_source(s, t, source):
         return True
     if t.twin and not any(m.target is t.twin for m in chosen):
         return True  # the translation's own conversion would be left behind
@@ -40,7 +40,7 @@ def doubtful(match: Match, chosen: Sequence[Match], possible: Sequence[Match], s
     return idiom or any(m.verdict.right for m in others) or any(m.verdict <= verdict for m in rivals)
 
 
-def _careless_source(s: Quantity, t: Quantity) -> bool:
+def _careless_source(s: Quantity, t: Quantity, language: Language) -> bool:
     """Whether the source itself may follow the other convention, and mean a thousand by Czech `1,000`."""
     if not s.numeral or s.numeral.foreign is None:
         return False
@@ -54,7 +54,7 @@ def _careless_source(s: Quantity, t: Quantity) -> bool:
     needed = decimal_places(s.numeral.value)
     if s.scale > 1 or s.is_a(MONEY):
         return needed < (3 if s.scale > 1 else 2)
-    return not s.units or not needed
+    return not needed or not (s.units or language.cued("decimal", s.sequel))
 
 
 def _home_price(s: Quantity, t: Quantity, language: Language) -> bool:

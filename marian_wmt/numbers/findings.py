@@ -22,7 +22,7 @@ REASONS = {
     "rough": "rounded by more than the tolerance",
     "missing": "not found in the translation",
     "crowded": "too many numbers to check",
-    "converted": "converted as asked",
+    "converted": "the options ask for a conversion",
 }
 
 

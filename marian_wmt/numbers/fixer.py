@@ -16,11 +16,11 @@ from marian_wmt.numbers.numerals import digits_of, tidy
 from marian_wmt.numbers.options import Options
 from marian_wmt.numbers.parsing import parse
 from marian_wmt.numbers.quantity import Quantity
+from marian_wmt.numbers.repairs import asked_for, replacement
 from marian_wmt.numbers.sieve import Sieve
 from marian_wmt.numbers.tally import Tally
-from marian_wmt.numbers.units import SHARE, TEMPERATURE, Unit
+from marian_wmt.numbers.units import SHARE
 from marian_wmt.numbers.verdicts import Judge, Verdict
-from marian_wmt.numbers.writing import Writer
 
 FILE = "numbers.json"
 TABLES = "numbers.lexicon.npz"
@@ -73,9 +73,7 @@ class Fixer:
     def check(self, source: str, translation: str) -> Result | None:
         """None where the source has nothing to check. `sieve` tells that sooner for most lines."""
         sources = parse(source, self._source)
-        if not any(
-            q.units or q.value >= 100 or (q.numeral and q.numeral.separated) for q in sources if not q.label
-        ):
+        if not any(map(_worth_checking, sources)):
             return None
         result = self._examine(sources, translation)
         if result.edits and self._examine(sources, result.text).edits:  # a repair that does not hold is none
@@ -85,9 +83,8 @@ class Fixer:
 
     def _examine(self, sources: list[Quantity], translation: str) -> Result:
         separated = [q for q in sources if q.numeral and q.numeral.separated and not q.label]
-        targets = parse(
-            translation, self._target, _breakable(sources) if _BREAK.search(translation) else None
-        )
+        expected = _breakable(sources) if _BREAK.search(translation) else None
+        targets = parse(translation, self._target, expected)
         if max(len(sources), len(targets)) > MAX_QUANTITIES:
             return Result(translation, (Fault("crowded", ""),))
         possible = candidates(sources, targets, self._judge)
@@ -105,52 +102,26 @@ class Fixer:
 
     def _fault(self, match: Match, chosen: list[Match], possible: list[Match]) -> Fault | None:
         s, t, verdict = match.source, match.target, match.verdict
-        asked = self._asked(match)
+        asked = asked_for(match, self.options, self._source)
         if verdict.right and not asked:
             return None
-        text = None
-        if not doubtful(match, chosen, possible, self._source):
-            writer = Writer(self._target, t)
-            text = writer.write(*(asked or _restored(match, writer)), s)
+        sure = not doubtful(match, chosen, possible, self._source)
+        text = replacement(match, asked, self._target) if sure else None
         if text == t.text and (verdict.right or not t.unit_word):
             return None
         kind = "converted" if verdict.right else verdict.name.lower()
         return Fault(kind, s.text, t.text, t.start, t.end, None if text == t.text else text)
 
-    def _asked(self, match: Match) -> tuple[float, Unit] | None:
-        """What the options want in the target's place, unless it is there already."""
-        s, t, options = match.source, match.target, self.options
-        if not (options.convert or options.currency) or not t.units or not s.meant:
-            return None
 
-        def fits(unit: Unit) -> bool:
-            return unit.system == options.convert or unit.name == options.currency
-
-        if match.verdict.right and any(fits(stated.meant[0]) for stated in (t, t.twin) if stated):
-            return None
-        change = s.is_a(TEMPERATURE) and self._source.cued("change", s.context)
-        if len(s.meant) == 1 and fits(s.meant[0]):
-            return (s.signed, s.meant[0]) if s.meant[0] not in t.units else None
-        return options.converted(s, change=change)
+def _worth_checking(q: Quantity) -> bool:
+    """Small bare numbers are too often dates, ages and places in a list."""
+    return not q.label and bool(q.units or q.value >= 100 or (q.numeral and q.numeral.separated))
 
 
 def _breakable(sources: list[Quantity]) -> dict[str, float]:
     """The numbers that a translation writes with a separator, by their digits."""
     values = (value for q in sources if not q.label for value in (q.value, tidy(q.value / q.scale)))
     return {digits_of(f"{value:.15g}"): value for value in values if value > 999 or value % 1}
-
-
-def _restored(match: Match, writer: Writer) -> tuple[float, Unit | None]:
-    """The source's value and unit. A unit that the target has no word for is converted to the target's."""
-    s, t = match.source, match.target
-    scale_for_unit = s.units and t.scale > 1 and t.value == s.value * t.scale  # korun as crore
-    if match.verdict is Verdict.INVENTED or not (t.units or scale_for_unit):
-        return s.signed, None
-    dimensions = {unit.dimension for unit in t.meant}
-    unit = min(s.meant or t.meant, key=lambda unit: (unit not in t.meant, unit.dimension not in dimensions))
-    if not writer.knows(unit) and t.meant and (value := unit.in_units_of(t.meant[0], s.signed)):
-        return tidy(value), t.meant[0]
-    return s.signed, unit
 
 
 def _class(match: Match | None) -> str:

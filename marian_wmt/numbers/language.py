@@ -104,7 +104,7 @@ class Language:
             for names, entries in table.items():
                 units = tuple(all_units()[name] for name in names.split())
                 for text, forms in self._spellings(entries):
-                    doubtful = "doubtful" in self.roles.get(text.lower(), ())
+                    doubtful = "doubtful" in self.roles.get(text, ())
                     yield UnitWord(text=text, forms=forms, units=units, doubtful=doubtful, **kind)
 
     def _spellings(self, entries: str) -> Iterator[tuple[str, tuple[str, ...]]]:

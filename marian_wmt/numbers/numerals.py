@@ -61,8 +61,8 @@ def _read(text: str, decimal: str, groups: str) -> tuple[float, int] | None:
 
 @cache
 def _form(decimal: str, groups: str) -> re.Pattern[str]:
-    group = f"[{groups}{SPACES}]"
-    whole = rf"\d+|(?!0)\d{{1,3}}(?:{group}\d{{3}})+|\d\d?(?:,\d\d)+,\d{{3}}"  # the last is India's 1,00,000
+    grouped = rf"(?!0)\d{{1,3}}(?P<mark>[{groups}{SPACES}])\d{{3}}(?:(?:(?P=mark)|[{SPACES}])\d{{3}})*"
+    whole = rf"\d+|{grouped}|\d\d?(?:,\d\d)+,\d{{3}}"  # the last is India's 1,00,000
     return re.compile(rf"(?P<whole>{whole})(?:[{decimal}](?P<fraction>\d+))?")
 
 

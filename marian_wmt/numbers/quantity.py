@@ -67,6 +67,11 @@ class Quantity:
         """The few words around it."""
         return self.line[max(0, self.start - 24) : self.end + 14]
 
+    @property
+    def sequel(self) -> str:
+        """The word or two after it."""
+        return self.line[self.end : self.end + 20]
+
     def measure_in(self, word: UnitWord, start: int) -> None:
         """A word without units, such as the ending of `tisícový`, leaves it open what is counted."""
         self.units = self.meant = word.units

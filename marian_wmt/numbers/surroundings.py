@@ -11,6 +11,9 @@ def mark(q: Quantity, tokens: Tokens, first: int, after: int) -> None:
     if q.line[q.number_start].isdecimal():
         q.label = q.label or _is_label(q, tokens, first, after)
     q.unsure = q.unsure or _is_vague(q, tokens, after) or _goes_on(q, tokens, after)
+    if q.multiplier_end == q.start and tokens.language.plays("article", q.before) and "-" not in q.text:
+        q.start = q.number_start = tokens.starts[first - 1]  # `a million`, but not `a million-dollar deal`
+        q.multiplier_end = tokens.ends[first - 1]
 
 
 def _is_label(q: Quantity, tokens: Tokens, first: int, after: int) -> bool:
@@ -28,7 +31,8 @@ def _is_label(q: Quantity, tokens: Tokens, first: int, after: int) -> bool:
     if language.plays("label", name):
         return True
     if q.numeral.separated:
-        return _is_version_or_time(q, q.numeral, named=first > 1 and name != name.lower())
+        named = first > 1 and name != name.lower()
+        return not language.cued("decimal", q.sequel) and _is_version_or_time(q, q.numeral, named)
     ordinal = language.ordinal_dot and texts[after] == "." and texts[after + 1][:1].islower()
     year = 1500 <= q.value <= 2100
     return ordinal or year or q.line[q.number_start] == "0"

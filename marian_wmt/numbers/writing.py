@@ -63,11 +63,8 @@ class Writer:
         text = line[old.number_start : old.multiplier_end] if kept else write(new, places)
         if scale == 1 or (old.scale > 1 and not old.scale_word and scale == source.scale):
             return text, new, scale
-        if (
-            scale == old.scale
-            and old.scale_word
-            and (not old.scale_word.forms or self._alike(new, multiplier))
-        ):
+        inflected = old.scale_word and old.scale_word.forms and self._slots(new) != self._slots(multiplier)
+        if scale == old.scale and old.multiplier_end > old.number_start and old.scale_word and not inflected:
             return text + line[old.multiplier_end : old.number_end], new, scale
         word = self._scale_word(scale)
         attached = word.symbol and line[old.multiplier_end : old.multiplier_end + 1].isalpha()
@@ -146,9 +143,6 @@ class Writer:
 
     def _slots(self, count: float) -> list[int]:
         return self._language.agreement[_plural_rule(self._language.code)(Decimal(f"{count:.15g}"))]
-
-    def _alike(self, a: float, b: float) -> bool:
-        return self._slots(a) == self._slots(b)
 
 
 @cache

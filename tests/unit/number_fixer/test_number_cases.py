@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from marian_wmt.corpus.rows import read_text_rows
 from marian_wmt.numbers.fixer import Fixer
 
 EDIT = re.compile(r"\[(.*?) → (.*?)\]")
@@ -42,3 +43,12 @@ def test_the_shared_cases_are_repaired_without_damage(shared_data):
         if case["expect"] == "fix"
     ]
     assert sum(repaired) >= 0.9 * len(repaired) > 100
+
+
+@pytest.mark.parametrize(
+    ("pair", "real_errors"),
+    [("cs-en", [77]), ("en-cs", [77, 238]), ("pl-en", [486]), ("en-pl", [486]), ("ja-en", [])],
+)
+def test_human_translations_are_edited_only_where_they_are_wrong(shared_data, pair, real_errors):
+    rows = read_text_rows([shared_data / "ntrex" / f"ntrex.{code}.gz" for code in pair.split("-")])
+    assert [line for line, row in enumerate(rows, 1) if fixer(pair).fix(*row) != row[1]] == real_errors
