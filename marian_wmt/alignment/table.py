@@ -68,6 +68,7 @@ class Table(NamedTuple):
         scores = np.zeros((len(sources), len(SCORES)), np.float32)
         used = source.take(np.unique(sources))
         links = int(np.bincount(used.owners, self.rows[used.ids + 1] - self.rows[used.ids]).max(initial=0))
+        longest = np.append(used.lengths, target.starts[targets + 1] - target.starts[targets]).max(initial=0)
         _score(
             self if ordered else self._replace(order=np.ones_like(self.order)),
             *source,
@@ -76,7 +77,7 @@ class Table(NamedTuple):
             targets,
             np.full(len(self.target_totals), -1, np.int32),
             np.empty((links, 3), np.int32),
-            np.empty((used.lengths.max(initial=0), 2), np.float32),
+            np.empty((2, longest, 2), np.float32),
             scores,
         )
         return scores
@@ -107,39 +108,53 @@ def _score(
     targets: Ints,
     heads: Ids,
     chain: Ids,
-    backward: Floats,
+    linked: Floats,
     scores: Floats,
 ) -> None:
     """The links of the current source sentence are chained by target word: (position, link, next)."""
+    rows, columns, counts, source_totals, target_totals, source_frequencies, target_frequencies, order = table
     used = 0
     for n in range(len(sources)):
         fs = source_ids[source_starts[sources[n]] : source_starts[sources[n] + 1]]
         es = target_ids[target_starts[targets[n]] : target_starts[targets[n] + 1]]
         if n == 0 or sources[n] != sources[n - 1]:
             for node in range(used):
-                heads[table.columns[chain[node, 1]]] = -1
+                heads[columns[chain[node, 1]]] = -1
             used = 0
             for i in range(len(fs)):
-                for link in range(table.rows[fs[i]], table.rows[fs[i] + 1]):
-                    chain[used, 0], chain[used, 1], chain[used, 2] = i, link, heads[table.columns[link]]
-                    heads[table.columns[link]] = used
+                for link in range(rows[fs[i]], rows[fs[i] + 1]):
+                    chain[used, 0], chain[used, 1], chain[used, 2] = i, link, heads[columns[link]]
+                    heads[columns[link]] = used
                     used += 1
         for i in range(len(fs)):
-            backward[i, 0] = backward[i, 1] = 0
+            linked[0, i, 0] = linked[0, i, 1] = 0
+        # The nudge keeps a word on a border in the same place as in training, whatever the rounding.
+        source_step, target_step = (PLACES + 1e-9) / len(fs), (PLACES + 1e-9) / len(es)
         for j in range(len(es)):
-            total = best = 0.0
-            node, there = heads[es[j]], int((j + 0.5) * PLACES / len(es))
+            total = best = np.float32(0)
+            node, there = heads[es[j]], int((j + 0.5) * target_step)
             while node >= 0:
                 i = chain[node, 0]
-                count = table.counts[chain[node, 1]] * table.order[int((i + 0.5) * PLACES / len(fs)), there]
-                ahead, back = count / table.source_totals[fs[i]], count / table.target_totals[es[j]]
+                count = counts[chain[node, 1]] * order[int((i + 0.5) * source_step), there]
+                ahead, back = count / source_totals[fs[i]], count / target_totals[es[j]]
                 total, best = total + ahead, max(best, ahead)
-                backward[i, 0], backward[i, 1] = backward[i, 0] + back, max(backward[i, 1], back)
+                linked[0, i, 0], linked[0, i, 1] = linked[0, i, 0] + back, max(linked[0, i, 1], back)
                 node = chain[node, 2]
-            floor = NULL * table.target_frequencies[es[j]]
-            scores[n, 0] += np.log(floor + (1 - NULL) * total / max(len(fs), 1))
-            scores[n, 1] += np.log(floor + (1 - NULL) * best)
-        for i in range(len(fs)):
-            floor = NULL * table.source_frequencies[fs[i]]
-            scores[n, 2] += np.log(floor + (1 - NULL) * backward[i, 0] / max(len(es), 1))
-            scores[n, 3] += np.log(floor + (1 - NULL) * backward[i, 1])
+            linked[1, j, 0], linked[1, j, 1] = total, best
+        scores[n, 0], scores[n, 1] = _log_sums(es, linked[1], target_frequencies, len(fs))
+        scores[n, 2], scores[n, 3] = _log_sums(fs, linked[0], source_frequencies, len(es))
+
+
+@njit(cache=True, error_model="numpy")
+def _log_sums(words: Ids, linked: Floats, frequencies: Floats, opposite: int) -> tuple[float, float]:
+    """Both forms of the score, given each word's summed and highest probability. One log serves 16 words."""
+    mean_form = max_form = 0.0
+    share = (1 - NULL) / max(opposite, 1)
+    for start in range(0, len(words), 16):
+        means = maxima = 1.0
+        for i in range(start, min(start + 16, len(words))):
+            floor = NULL * frequencies[words[i]]
+            means *= floor + share * linked[i, 0]
+            maxima *= floor + (1 - NULL) * linked[i, 1]
+        mean_form, max_form = mean_form + np.log(means), max_form + np.log(maxima)
+    return mean_form, max_form

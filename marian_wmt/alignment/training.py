@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from marian_wmt.alignment.table import NULL, PLACES, Table
 from marian_wmt.alignment.words import Floats, Ids, Ints, Sentences
@@ -18,6 +19,8 @@ PRUNING = 1e-3
 """A link goes once it is less probable than this in both directions."""
 SMOOTHING = 0.01
 """Added to each total, so that none is 0."""
+
+Sums = NDArray[np.float64]
 
 
 class _Side(NamedTuple):
@@ -37,7 +40,7 @@ class _Side(NamedTuple):
 def frequencies(ids: Ids, size: int) -> Floats:
     """Each word's probability, where an unseen word counts as half of one."""
     counts = np.maximum(np.bincount(ids, minlength=size), 0.5)
-    return (counts / counts.sum()).astype(np.float32)
+    return np.asarray(counts / counts.sum(), np.float32)
 
 
 def learn_table(source: Sentences, target: Sentences, sizes: tuple[int, int]) -> Table:
@@ -54,10 +57,7 @@ def learn_table(source: Sentences, target: Sentences, sizes: tuple[int, int]) ->
     table = _blank(sizes, 0, backgrounds)
     for iteration in range(ITERATIONS):
         # What each word's links must compete with, to which the first sweep adds the links themselves.
-        rivals = tuple(
-            (background[side.ids] * length * NULL / (1 - NULL)).astype(np.float32)
-            for background, side, length in zip(backgrounds, (f, e), opposite, strict=True)
-        )
+        rivals = _nulls(backgrounds[0], f, opposite[0]), _nulls(backgrounds[1], e, opposite[1])
         new, moves = _blank(sizes, room, backgrounds), np.zeros((PLACES, PLACES))
         spread = np.full(sizes[1], 0 if iteration else 1, np.float32)
         scratch = spread, np.zeros(sizes[1]), np.empty(sizes[1] + 1, np.int32)
@@ -72,6 +72,10 @@ def learn_table(source: Sentences, target: Sentences, sizes: tuple[int, int]) ->
     return table._replace(columns=table.columns[links], counts=table.counts[links])
 
 
+def _nulls(background: Floats, side: _Side, opposite: Ints) -> Floats:
+    return np.asarray(background[side.ids] * opposite * NULL / (1 - NULL), np.float32)
+
+
 def _blank(sizes: tuple[int, int], room: int, backgrounds: tuple[Floats, Floats]) -> Table:
     return Table(
         np.zeros(sizes[0] + 1, np.int64),
@@ -84,7 +88,7 @@ def _blank(sizes: tuple[int, int], room: int, backgrounds: tuple[Floats, Floats]
     )
 
 
-def _totalled(table: Table, moves: Floats) -> Table:
+def _totalled(table: Table, moves: Sums) -> Table:
     moves = moves + moves.mean() * NULL + SMOOTHING
     order = moves * moves.sum() / np.outer(moves.sum(axis=1), moves.sum(axis=0))
     used = table.rows[-1]
@@ -104,12 +108,12 @@ def _sweep(
     source_rivals: Floats,
     target_rivals: Floats,
     spread: Floats,
-    gathered: Floats,
+    gathered: Sums,
     touched: Ids,
     counting: bool,
     pruning: float,
     new: Table,
-    moves: Floats,
+    moves: Sums,
 ) -> None:
     """Add up each word's rivals or, when `counting`, the products of both directions' posteriors."""
     kept = 0
@@ -118,20 +122,23 @@ def _sweep(
             spread[table.columns[link]] = table.counts[link]
         found = 0
         for i in by_word[word_starts[f] : word_starts[f + 1]]:
+            here, rival, total, backs = source.places[i], source_rivals[i], table.source_totals[f], 0.0
             for j in range(target.starts[owners[i]], target.starts[owners[i] + 1]):
                 e = target.ids[j]
-                count = spread[e] * table.order[source.places[i], target.places[j]]
-                ahead, back = count / table.source_totals[f], count / table.target_totals[e]
-                if not counting:
-                    target_rivals[j] += ahead
-                    source_rivals[i] += back
+                if spread[e] == 0:
                     continue
-                share = ahead / target_rivals[j] * back / source_rivals[i]
-                if share > 0:
+                count = spread[e] * table.order[here, target.places[j]]
+                if counting:
+                    share = np.float64(count / (total * target_rivals[j])) * count
+                    share /= table.target_totals[e] * rival
                     touched[found] = e
                     found += gathered[e] == 0
                     gathered[e] += share
-                    moves[source.places[i], target.places[j]] += share
+                    moves[here, target.places[j]] += share
+                else:
+                    target_rivals[j] += count / total
+                    backs += count / table.target_totals[e]
+            source_rivals[i] += backs
         for e in touched[:found]:
             if gathered[e] > pruning * min(table.source_totals[f], table.target_totals[e]):
                 new.columns[kept], new.counts[kept] = e, gathered[e]

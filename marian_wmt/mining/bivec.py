@@ -21,10 +21,11 @@ WINDOW = 5
 NEGATIVES = 5
 MIN_COUNT = 5
 SUBSAMPLING = 1e-3
-LEARNING_RATE = 0.025
-PASSES = (3, 20)
+LEARNING_RATE = 0.075
+"""Three times word2vec's, which would need many more passes over a small corpus."""
+PASSES = (3, 100)
 """The fewest and the most. Between them, as many as it takes to see ENOUGH_PAIRS."""
-ENOUGH_PAIRS = 200_000
+ENOUGH_PAIRS = 100_000
 _BATCH = 256
 _OFFSETS = np.array([offset for offset in range(-WINDOW, WINDOW + 1) if offset])
 

@@ -32,11 +32,11 @@ class HeldOut:
 
 def mutual_best(pairs: Candidates) -> Candidates:
     """The pairs whose lines prefer each other, scored by how far they stand out."""
-    floor = np.quantile(pairs.scores, 0.2)
+    floor = float(np.quantile(pairs.scores, 0.2))  # stands in where a line has no runner-up
     (for_source, source_rival), (for_target, target_rival) = (
         _standing(lines, pairs.scores, floor) for lines in (pairs.sources, pairs.targets)
     )
-    margins = pairs.scores - RIVALRY * (source_rival + target_rival) / 2
+    margins = pairs.scores - np.float32(RIVALRY / 2) * (source_rival + target_rival)
     return pairs._replace(scores=margins).where(for_source & for_target)
 
 

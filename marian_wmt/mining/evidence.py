@@ -31,7 +31,7 @@ class Translations:
             for sides in (lines, known)
         )
         # A stem that both languages have is seen once as its own translation: names, cognates and numerals.
-        shared = np.intersect1d(*numbers)
+        shared = np.intersect1d(numbers[0], numbers[1])
         known = [side.followed_by(Sentences(shared, np.arange(len(shared) + 1))) for side in known]
         table = learn_table(known[0], known[1], (size, size))
 

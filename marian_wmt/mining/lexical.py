@@ -1,6 +1,9 @@
 """The default method: look pairs up by rare words, weigh the evidence, and calibrate on held-out pairs."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -44,7 +47,7 @@ def _hold_out(parallel: Pairs) -> tuple[Pairs, Pairs]:
     runs = len(parallel) // _RUN
     chosen = np.random.default_rng(SEED).permutation(runs)[: min(MAX_HELD_OUT // _RUN, runs // 5)]
     is_held = np.isin(np.arange(len(parallel)) // _RUN, chosen)
-    return [parallel[n] for n in np.flatnonzero(~is_held)], [parallel[n] for n in np.flatnonzero(is_held)]
+    return list(compress(parallel, ~is_held)), list(compress(parallel, is_held))
 
 
 def _hide(lines: list[str], hidden: Sequence[str]) -> Ints:
@@ -80,12 +83,9 @@ class _Search:
         if found:
             mined = (side.take(lines) for side, lines in zip(self._sentences, found[:2], strict=True))
             known = [side.followed_by(more) for side, more in zip(known, mined, strict=True)]
-        tables = in_blocks(
-            lambda view: Translations(self._sentences, known, self._spellings, STEM_LETTERS[view.start]),
-            len(STEM_LETTERS),
-            1,
-            self._cores,
-        )
+        with ThreadPoolExecutor(self._cores) as threads:
+            learn = partial(Translations, self._sentences, known, self._spellings)
+            tables = list(threads.map(learn, STEM_LETTERS))
         pairs = self._scored([*tables, *self._vectors])
         best = mutual_best(pairs)
         best = best.where((best.sources < self._ends[0]) & (best.targets < self._ends[1]))

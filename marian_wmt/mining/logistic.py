@@ -9,7 +9,7 @@ from marian_wmt.alignment.words import Floats
 
 
 def probability(log_odds: Floats) -> Floats:
-    return (1 + np.tanh(log_odds / 2)) / 2
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
 
 
 def fit(features: Floats, labels: NDArray[np.bool_]) -> Callable[[Floats], Floats]:

@@ -63,7 +63,7 @@ def exact(queries: Floats, keys: Floats, cores: int) -> tuple[Floats, Ints]:
             numbers[block, rank], nearest[block, rank] = place[1], cosines[place]
             cosines[place] = -np.inf
 
-    in_blocks(search, len(queries), max(16, _BLOCK_CELLS // len(keys)), cores)
+    in_blocks(search, len(queries), max(4, _BLOCK_CELLS // len(keys)), cores)
     return nearest, numbers
 
 

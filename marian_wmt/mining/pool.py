@@ -43,7 +43,7 @@ class Pool:
         check_sizes([(name, len(firsts) + self.skipped.total())])
         if not firsts:
             raise UserError(
-                f"{name} has no line to mine. Give one sentence per line, up to {MAX_CHARACTERS:,} characters."
+                f"{name} has no line to mine. Give one sentence a line, up to {MAX_CHARACTERS:,} characters."
             )
 
     def __str__(self) -> str:
