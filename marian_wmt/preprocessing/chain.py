@@ -56,6 +56,5 @@ class Chain:
             return None
         from marian_wmt.preprocessing.detokenizing import Detokenizer
 
-        return Detokenizer(
-            language_of(side.moses), bool(side.truecaser), side.quotes, side.symbols
-        ).detokenize
+        truecased = side.truecaser is not None
+        return Detokenizer(language_of(side.moses), truecased, side.quotes, side.symbols).detokenize

@@ -101,9 +101,8 @@ class Moses:
         if not (found := _FRAMED.fullmatch(text)):
             return None
         opening, word, closing = found.groups()
-        if not self._tokenizer.is_word(word) or (
-            "." in closing and word in self._tokenizer.NONBREAKING_PREFIXES
-        ):
+        abbreviated = "." in closing and word in self._tokenizer.NONBREAKING_PREFIXES
+        if abbreviated or not self._tokenizer.is_word(word):
             return None
         return self._frames[opening + _WORD + closing], word
 

@@ -19,21 +19,14 @@ class Codec:
     def __init__(self, side: Side) -> None:
         self.vocabulary = vocabulary = side.vocabulary
         self.chain = Chain(side)
-        self.tokens = (
-            self.chain.subwords.pieces()
-            if side.is_bpe or vocabulary == side.subwords
-            else read_tokens(vocabulary)
-        )
+        has_tokens = side.is_bpe or vocabulary == side.subwords
+        self.tokens = self.chain.subwords.pieces() if has_tokens else read_tokens(vocabulary)
         self._ids = {token: index for index, token in enumerate(self.tokens)}
         for required in (END, UNKNOWN):
             if required not in self._ids:
                 raise UserError(f"{vocabulary} has no {required}, so it is not a Marian vocabulary.")
         self._unknown = self._ids[UNKNOWN]
-        tags = side.tags
-        if tags is None:
-            tags = tuple(
-                token for token in self.tokens if token.endswith((">", "<<")) and _TAG.fullmatch(token)
-            )
+        tags = filter(_TAG.fullmatch, self.tokens) if side.tags is None else side.tags
         self._marks = {token: self._ids.pop(token) for token in (END, UNKNOWN, *tags) if token in self._ids}
         self._hidden = frozenset(self._marks.values())
         self.tags = {
