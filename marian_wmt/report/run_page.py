@@ -28,7 +28,7 @@ def run_page(
     results: Mapping[str, Any],
 ) -> Html:
     """`test`, or else the last set, leads and gives the sample translations."""
-    names = sorted(list(comparisons)[::-1], key=lambda name: name != "test")
+    names = sorted(comparisons, key=lambda name: name == "test")[::-1]
     part, last = names[0], comparisons[names[0]]
     parts = [warning(results["notice"])] if results["notice"] else []
     parts += [overview(results)]

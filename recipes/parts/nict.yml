@@ -22,11 +22,11 @@ presets:
     demo: {origins: true, comparable: 300, dev: 200, test: 200, mono: 4000}
     language_id: off
     vocab.byte_fallback: false
-    marian_base:  &tiny {extends: tiny, save-freq: 100u, valid-freq: 400u}
-    marian_big:   {<<: *tiny, seed: 2}
-    fairseq_base: {<<: *tiny, seed: 3, learn-rate: 0.01}
-    fairseq_big:  {<<: *tiny, seed: 4, learn-rate: 0.01, mini-batch-words: 500}
-    highway:      {<<: *tiny, transformer-postprocess: dh, transformer-depth-scaling: true, carry-bias: -1}
+    marian_base_arch:  &tiny {extends: tiny, save-freq: 100u, valid-freq: 400u}
+    marian_big_arch:   {<<: *tiny, seed: 2}
+    fairseq_base_arch: {<<: *tiny, seed: 3, learn-rate: 0.01}
+    fairseq_big_arch:  {<<: *tiny, seed: 4, learn-rate: 0.01, mini-batch-words: 500}
+    highway_arch:      {<<: *tiny, transformer-postprocess: dh, transformer-depth-scaling: true, carry-bias: -1}
     first_length: 700u
     second_length: 300u
     warm_start: baseline
@@ -40,11 +40,11 @@ presets:
     shards: 1
   cpu:
     max_vocab_size: 8k
-    marian_base:  &small {extends: small, save-freq: 500u}
-    marian_big:   {<<: *small, seed: 2}
-    fairseq_base: {<<: *small, seed: 3, learn-rate: 0.002, lr-warmup: 300}
-    fairseq_big:  {<<: *small, seed: 4, learn-rate: 0.002, lr-warmup: 300, transformer-dropout: 0.15}
-    highway:      {<<: *small, transformer-postprocess: dh, transformer-depth-scaling: true, carry-bias: -1}
+    marian_base_arch:  &small {extends: small, save-freq: 500u}
+    marian_big_arch:   {<<: *small, seed: 2}
+    fairseq_base_arch: {<<: *small, seed: 3, learn-rate: 0.002, lr-warmup: 300}
+    fairseq_big_arch:  {<<: *small, seed: 4, learn-rate: 0.002, lr-warmup: 300, transformer-dropout: 0.15}
+    highway_arch:      {<<: *small, transformer-postprocess: dh, transformer-depth-scaling: true, carry-bias: -1}
     first_length: 3000u
     second_length: 2000u
     warm_start: baseline
@@ -57,11 +57,11 @@ presets:
     n_best: 20
     shards: 2
   gpu: &paper
-    marian_base: &base {extends: base, save-freq: 5000u}
-    marian_big: {<<: *base, dim-emb: 1024, transformer-dim-ffn: 4096, transformer-heads: 16}
-    fairseq_base: fairseq-base
-    fairseq_big: fairseq-big
-    highway: highway
+    marian_base_arch: &base {extends: base, save-freq: 5000u}
+    marian_big_arch: {<<: *base, dim-emb: 1024, transformer-dim-ffn: 4096, transformer-heads: 16}
+    fairseq_base_arch: fairseq-base
+    fairseq_big_arch: fairseq-big
+    highway_arch: highway
     first_length: 50000u
     second_length: 100000u
     mining_lines: 1M
@@ -120,10 +120,10 @@ steps:
     max_size: $max_vocab_size
 
   # 1, 3, 4, 5: the parallel data alone. Each system is its training's best checkpoint on dev.
-  fit_baseline:     &first {do: train, data: clean, arch: $marian_base, windows: [1], keep_checkpoints: 1, marian: {after: $first_length}}
-  fit_fairseq_base: {<<: *first, arch: $fairseq_base}
-  fit_highway:      {<<: *first, arch: $highway}
-  fit_fairseq_big:  {<<: *first, arch: $fairseq_big}
+  fit_baseline:     &first {do: train, data: clean, arch: $marian_base_arch, windows: [1], keep_checkpoints: 1, marian: {after: $first_length}}
+  fit_fairseq_base: {<<: *first, arch: $fairseq_base_arch}
+  fit_highway:      {<<: *first, arch: $highway_arch}
+  fit_fairseq_big:  {<<: *first, arch: $fairseq_big_arch}
   baseline:         &marian {do: checkpoint, of: fit_baseline, point: best, beam: $marian_beam, normalize: 1}
   fairseq_base:     &fairseq {do: checkpoint, of: fit_fairseq_base, point: best, beam: 4, normalize: 0.6}
   highway:          {<<: *fairseq, of: fit_highway}
@@ -136,9 +136,9 @@ steps:
   with_low:      {do: join, parts: [clean, mined_low]}
   with_middle:   {do: join, parts: [clean, mined_middle]}
   with_high:     {do: join, parts: [clean, mined_high]}
-  fit_low:       {<<: *first, arch: $fairseq_big, data: with_low}
-  fit_middle:    {<<: *first, arch: $fairseq_big, data: with_middle}
-  fit_high:      {<<: *first, arch: $fairseq_big, data: with_high}
+  fit_low:       {<<: *first, arch: $fairseq_big_arch, data: with_low}
+  fit_middle:    {<<: *first, arch: $fairseq_big_arch, data: with_middle}
+  fit_high:      {<<: *first, arch: $fairseq_big_arch, data: with_high}
   big_low:       {<<: *fairseq, of: fit_low}
   big_middle:    {<<: *fairseq, of: fit_middle}
   big_high:      {<<: *fairseq, of: fit_high}
@@ -148,7 +148,7 @@ steps:
   marian_base_mined: {<<: *marian, of: fit_marian_mined}
 
   # Synthetic data in three sizes, each inside the next.
-  fit_reverse:     {<<: *first, arch: $fairseq_big, data: parallel, direction: reverse}
+  fit_reverse:     {<<: *first, arch: $fairseq_big_arch, data: parallel, direction: reverse}
   reverse:         {<<: *fairseq, of: fit_reverse}
   target_sample:   {do: sample, data: $target_pool, lines: $all_lines}
   source_sample:   {do: sample, data: $source_pool, lines: $all_lines}
@@ -189,12 +189,12 @@ steps:
   fwd_all:         {<<: *marian, of: fit_fwd_all}
 
   # 7 to 12: all the back-translations, plain and tagged.
-  fit_marian_big_bt:    {<<: *second, arch: $marian_big, data: mix_bt_all}
-  fit_fairseq_base_bt:  {<<: *second, arch: $fairseq_base, data: mix_bt_all}
-  fit_fairseq_big_bt:   {<<: *second, arch: $fairseq_big, data: mix_bt_all}
-  fit_marian_big_tbt:   {<<: *second, arch: $marian_big, data: mix_tbt_all}
-  fit_fairseq_base_tbt: {<<: *second, arch: $fairseq_base, data: mix_tbt_all}
-  fit_fairseq_big_tbt:  {<<: *second, arch: $fairseq_big, data: mix_tbt_all}
+  fit_marian_big_bt:    {<<: *second, arch: $marian_big_arch, data: mix_bt_all}
+  fit_fairseq_base_bt:  {<<: *second, arch: $fairseq_base_arch, data: mix_bt_all}
+  fit_fairseq_big_bt:   {<<: *second, arch: $fairseq_big_arch, data: mix_bt_all}
+  fit_marian_big_tbt:   {<<: *second, arch: $marian_big_arch, data: mix_tbt_all}
+  fit_fairseq_base_tbt: {<<: *second, arch: $fairseq_base_arch, data: mix_tbt_all}
+  fit_fairseq_big_tbt:  {<<: *second, arch: $fairseq_big_arch, data: mix_tbt_all}
   marian_big_bt:        {<<: *marian, of: fit_marian_big_bt}
   fairseq_base_bt:      {<<: *fairseq, of: fit_fairseq_base_bt}
   fairseq_big_bt:       {<<: *fairseq, of: fit_fairseq_big_bt}

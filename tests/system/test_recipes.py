@@ -11,18 +11,21 @@ from small_runs import step_folder
 from marian_wmt.corpus.text import read_lines
 
 SMALL = ["demo={train: 150, dev: 16, test: 8, mono: 150}", "shards=1"]
-NARROW = "{extends: tiny, dim-emb: 32, dec-depth: 1, mini-batch-words: 200, lr-warmup: 20, save-freq: %s}"
+NARROW = "{extends: tiny, dim-emb: 32, mini-batch-words: 200, lr-warmup: 20, disp-freq: 10u, save-freq: %s}"
 CUNI = [f"arch={NARROW % '5u'}", f"first_arch={NARROW % '30u'}", "first_length=60u", "final_length=60u"]
 NICT = [
-    *(f"{kind}={NARROW % '60u'}" for kind in ("marian_base", "marian_big", "fairseq_base", "fairseq_big")),
-    f"highway={NARROW % '60u'}",
+    *(
+        f"{kind}_arch={NARROW % '60u'}"
+        for kind in ("marian_base", "marian_big", "fairseq_base", "fairseq_big")
+    ),
+    f"highway_arch={NARROW % '60u'}",
     *("first_length=40u", "second_length=10u", "n_best=2", "demo.comparable=20"),
 ]
 ALIKE = [  # equal steps are done once, which leaves 9 of the 24 trainings
-    *(f"{kind}.seed=1" for kind in ("marian_big", "fairseq_base", "fairseq_big")),
-    *(f"{kind}.learn-rate=0.008" for kind in ("fairseq_base", "fairseq_big")),
+    *(f"{kind}_arch.seed=1" for kind in ("marian_big", "fairseq_base", "fairseq_big")),
+    *(f"{kind}_arch.learn-rate=0.008" for kind in ("fairseq_base", "fairseq_big")),
     *(f"mined_{level}.threshold=1.05" for level in ("low", "middle")),
-    *(f"{kind}_{size}.lines=1k" for kind in ("back", "forward") for size in ("half",)),
+    "half_lines=1k",
     *(f"mix_{kind}_all.back_translated=back_quarter" for kind in ("bt", "tbt")),
     "mix_fwd_all.forward_translated=forward_quarter",
 ]
@@ -60,8 +63,8 @@ def test_a_recipe_runs_and_its_copied_model_gives_the_reported_translations(name
     for training in (
         done for done in manifests.values() if done["kind"] == "train" and "init" not in done["settings"]
     ):
-        costs = [cost for _, cost in training["facts"]["curves"]["ce-mean-words"]]
-        assert costs[-1] < 4.8, training["name"]  # guessing among over 150 pieces costs 5
+        costs = [cost for _, cost in training["facts"]["curves"]["cost"]]
+        assert costs[-1] < costs[0] - 0.3, training["name"]
 
     [report] = (done for done in manifests.values() if done["kind"] == "report")
     [reported] = out.glob(f"steps/*-{report['settings']['translations']['test']['final']}/{target}.gz")
