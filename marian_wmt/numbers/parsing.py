@@ -139,6 +139,8 @@ class _Scanner(Tokens):
                 return None
         if not amount:
             q.multiplier_end = q.number_start
+        if word.value < amount.scale and q.scale > 1:  # a new term, as in 1万千
+            q.numeral, q.scale, q.multiplier_end = None, 1, self.ends[at - 1]
         amount.multiply(word.value)
         q.scale *= word.value
         q.scale_word = word

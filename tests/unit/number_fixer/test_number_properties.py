@@ -113,3 +113,8 @@ def test_no_line_makes_the_matching_blow_up(piece, monkeypatch):
 def test_a_crowded_line_is_flagged():
     [fault] = Fixer(("cs", "en")).check("5 km, " * 65, "5 miles, " * 65).faults
     assert (fault.kind, fault.replacement) == ("crowded", None)
+
+
+def test_a_translation_that_loops_on_scales_does_not_overflow():
+    source, translation = "5 " + "milion miliard " * 200 + "korun", "5 " + "million billion " * 200
+    assert Fixer(("cs", "en")).fix(source, translation + "dollars") == translation + "crowns"
