@@ -1,20 +1,24 @@
 """Score the sentence splitter on PUD, time it beside its peers, and time what windows add to decoding.
 
-    python benchmarks/documents.py [quality] [splitting] [windows] [--model MODEL]
+    python benchmarks/documents.py [quality] [splitting] [windows] [context] [--model MODEL]
 
 The peers are used if they are installed: `pip install sentence-splitter pysbd`. MODEL is the run folder of a
 document-level recipe at its demo preset; without it, windows are timed around a model that does nothing.
+`context` needs MODEL, and scores it on demo documents with and without their ids.
 """
 
 import argparse
+import re
 import sys
 import tempfile
 from importlib.util import find_spec
 from itertools import accumulate, groupby
 from pathlib import Path
 
+import sacrebleu
 from timing import race
 
+import marian_wmt
 from marian_wmt.corpus.rows import batches, read_text_rows
 from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.demo.corpus import Part
@@ -83,6 +87,21 @@ def quality() -> None:
             print(f"{language} {name:<22}{gold:6}{both / found:11.1%}{both / gold:8.1%}")
 
 
+def context(model: Model) -> None:
+    assert model.languages
+    documents = Part("test", 1, "cs", in_documents=True).take(1000)
+    ids, rows = zip(*((number, row) for number, rows in enumerate(documents) for row in rows), strict=True)
+    sources, references = ([row[language] for row in rows] for language in model.languages)
+    pronouns = re.compile(r"\b(?:He|She|ho|ji|je)\b").findall
+    for name, given in (("without context", [""] * len(ids)), ("in documents", ids)):
+        translator = marian_wmt.load(model)
+        output = translator.translate(sources, documents=given)
+        right = [pronouns(a) == pronouns(b) for a, b in zip(references, output, strict=True) if pronouns(a)]
+        bleu, tally = sacrebleu.corpus_bleu(output, [references]).score, translator.tallies["documents"]
+        windows = f"{tally['backed_off']} of {tally['windows']} windows backed off"
+        print(f"{name:<16} BLEU {bleu:.2f}  pronouns right in {sum(right)} of {len(right)} lines  {windows}")
+
+
 def show(title: str, commands: dict[str, list[str | Path]]) -> None:
     print(title)
     for name, timing in race(commands).items():
@@ -134,6 +153,7 @@ def main() -> None:
             "quality": quality,
             "splitting": lambda: splitting(Path(scratch)),
             "windows": lambda: windows(Path(scratch), arguments.model),
+            "context": lambda: context(arguments.model),
         }
         for part in arguments.parts:
             parts[part]()
