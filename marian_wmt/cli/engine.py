@@ -32,7 +32,7 @@ def build(
 ) -> None:
     """Build the image with marian-wmt and a Marian for CUDA.
 
-    For Apptainer, convert it afterwards: apptainer build ~/marian-wmt.sif docker-daemon:marian-wmt:latest
+    For Apptainer, convert it afterwards: apptainer build ~/marian-wmt.sif docker-daemon://marian-wmt:latest
     """
     import shlex
 

@@ -1,5 +1,6 @@
 """Run a plan on this machine: one process per step, started as cores and GPUs come free."""
 
+from collections import Counter
 from collections.abc import Iterable
 from graphlib import TopologicalSorter
 from multiprocessing.connection import wait
@@ -20,6 +21,7 @@ def run_locally(nodes: Iterable[Node], folder: RunFolder, machine: Hardware, obs
     wishes = {key: node.step.resources() for key, node in by_key.items()}
     graph = TopologicalSorter({key: by_key.keys() & node.needs for key, node in by_key.items()})
     graph.prepare()
+    unstarted = Counter(node.step.kind for node in by_key.values())
     ready: set[str] = set()
     workers: list[Worker] = []
     try:
@@ -29,6 +31,7 @@ def run_locally(nodes: Iterable[Node], folder: RunFolder, machine: Hardware, obs
             busy = [(wishes[worker.node.key], worker.hardware) for worker in workers]
             for key, share in allocate(machine, {k: wishes[k] for k in wishes if k in ready}, busy).items():
                 ready.remove(key)
+                unstarted[by_key[key].step.kind] -= 1
                 workers.append(Worker(by_key[key], share))
                 observer.started(by_key[key], str(share))
             ended = wait([worker.answer for worker in workers], timeout=0.5)
@@ -38,6 +41,8 @@ def run_locally(nodes: Iterable[Node], folder: RunFolder, machine: Hardware, obs
                     raise UserError(f"step '{worker.node.name}': {problem}")
                 observer.finished(worker.node, Manifest.read(worker.node.folder))
                 graph.done(worker.node.key)
+                if unstarted[worker.node.step.kind]:
+                    worker.adopt_imports()
             observer.running([worker.node for worker in workers])
     finally:
         for worker in workers:

@@ -1,5 +1,6 @@
 """Run one step in a process of its own, under its folder's lock."""
 
+import importlib
 import multiprocessing
 import os
 import shutil
@@ -21,6 +22,8 @@ from marian_wmt.core.step import Job
 FULL_DISK_BYTES = 1 << 18
 STARTING = "starting"
 """A step's note until it has news of its own."""
+_SAFE_TO_FORK = ("ctranslate2", "numba", "numpy", "sacremoses", "sentencepiece")
+"""Like our own modules, these start no thread and open no device when imported."""
 
 
 class Worker:
@@ -28,6 +31,7 @@ class Worker:
 
     def __init__(self, node: Node, hardware: Hardware) -> None:
         self.node, self.hardware = node, hardware
+        self._modules: list[str] = []
         context = multiprocessing.get_context("fork")  # the driver has no threads; a fork costs no imports
         self.answer, reply = context.Pipe(duplex=False)
         self._process = context.Process(target=_serve, args=(node, hardware, os.getpid(), reply))
@@ -41,11 +45,17 @@ class Worker:
     def problem(self) -> str:
         """Wait for the end, and return what went wrong, or nothing."""
         try:
-            return str(self.answer.recv())
+            problem, self._modules = self.answer.recv()
+            return str(problem)
         except EOFError:
             return "its process was killed, perhaps for lack of memory. Run the same command again."
         finally:
             self.join()
+
+    def adopt_imports(self) -> None:
+        """Import here what the step did, so that later workers start with it."""
+        for name in self._modules:
+            importlib.import_module(name)
 
     def join(self) -> None:
         self._process.join()
@@ -56,10 +66,12 @@ def _serve(node: Node, hardware: Hardware, driver: int, reply: Connection) -> No
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # the driver turns these into one SIGTERM
     stop_with_parent(driver)
-    reply.send(_work(node, hardware))  # a pipe carries the message even when the disk is full
+    problem = work(node, hardware)
+    modules = [name for name in list(sys.modules) if name in _SAFE_TO_FORK or name.startswith("marian_wmt.")]
+    reply.send((problem, modules))  # a pipe carries the message even when the disk is full
 
 
-def _work(node: Node, hardware: Hardware) -> str:
+def work(node: Node, hardware: Hardware) -> str:
     """Run `node` with its output sent to its log. Return what went wrong, or nothing."""
     signal.signal(signal.SIGTERM, _unwind if node.step.resumes else signal.SIG_DFL)
     try:

@@ -4,12 +4,16 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.runners.slurm.requests import Request, minutes
+
+RETRY_PAUSES = (5, 30, 0)
+"""A busy controller lets calls time out."""
 
 
 class Entry(NamedTuple):
@@ -70,16 +74,15 @@ class Cluster:
         for name in sorted(set(names) - known):
             raise UserError(f"the profile's partition '{name}' does not exist. {suggest(name, known)}")
         offer = [nodes for nodes in self._nodes if (nodes.partition in names if names else nodes.is_default)]
-        if not offer:
-            raise UserError(
-                f"Slurm has no default partition, so a profile must name one. {suggest('', known)}"
-            )
-        if request.gpus and not (offer := [nodes for nodes in offer if nodes.gpus]):
+        offer = [nodes for nodes in offer if nodes.gpus or not request.gpus]
+        if not offer and names:
             with_gpus = {nodes.partition for nodes in self._nodes if nodes.gpus}
             raise UserError(
-                f"the profile asks for GPUs in the partition '{request.partition or 'default'}', which has "
-                f"none. Name one that has them, as `gpu: {{partition: NAME}}`. {suggest('', with_gpus)}"
+                f"the profile asks for GPUs in the partition '{request.partition}', which has none. "
+                f"Name one that has them, as `gpu: {{partition: NAME}}`. {suggest('', with_gpus)}"
             )
+        if not offer:
+            return request  # some clusters choose a partition by what a job asks for
         fitted = [
             {
                 "gpus": min(request.gpus, nodes.gpus),
@@ -92,7 +95,7 @@ class Cluster:
         return request.model_copy(update=max(fitted, key=lambda sizes: [n or 0 for n in sizes.values()]))
 
 
-def _parse_nodes(partition: str, cores: str, memory: str, gres: str, time: str) -> _Nodes:
+def _parse_nodes(partition: str, cores: str, memory: str, gres: str, limit: str) -> _Nodes:
     gpus = re.findall(r"(?:^|,)gpu(?::[^:,(]+)?:(\d+)(?=$|[,(])", gres)  # such as gpu:a100:4(S:0-1)
     return _Nodes(
         partition=partition.removesuffix("*"),
@@ -100,15 +103,19 @@ def _parse_nodes(partition: str, cores: str, memory: str, gres: str, time: str) 
         cores=int(cores.rstrip("+")),
         memory=int(memory.rstrip("+")),
         gpus=sum(map(int, gpus)),
-        time=minutes(time) if time[0].isdigit() else None,
+        time=minutes(limit) if limit[0].isdigit() else None,
     )
 
 
 def _call(*command: str) -> str:
     filters = ("SQUEUE_", "SINFO_", "SCANCEL_")  # a user's defaults would hide jobs from us
     environment = {name: value for name, value in os.environ.items() if not name.startswith(filters)}
-    answer = subprocess.run(command, capture_output=True, errors="replace", env=environment, check=False)
-    if answer.returncode:
-        problem = answer.stderr.strip().rpartition("\n")[2]
-        raise UserError(f"Slurm's `{command[0]}` failed ({problem}). Jobs are not affected; try again later.")
-    return answer.stdout
+    for pause in RETRY_PAUSES:
+        answer = subprocess.run(command, capture_output=True, errors="replace", env=environment, check=False)
+        if not answer.returncode:
+            return answer.stdout
+        if "timed out" not in answer.stderr:
+            break
+        time.sleep(pause)
+    problem = answer.stderr.strip().rpartition("\n")[2]
+    raise UserError(f"Slurm's `{command[0]}` failed ({problem}). Check that Slurm works here, and try again.")

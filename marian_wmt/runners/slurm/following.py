@@ -32,7 +32,9 @@ def follow(plan: Plan, nodes: Sequence[Node], folder: RunFolder, observer: Obser
     for step in (now[name] for name, state in states.items() if state == "failed"):
         raise UserError(f"step '{step.name}': {step.progress.error}")
     for name in (name for name, state in states.items() if state != "done"):
-        raise UserError(f"the job of step '{name}' was cancelled. The same command resumes the run.")
+        raise UserError(
+            f"the job of step '{name}' was cancelled or killed; see `recipe logs`. The same command resumes."
+        )
 
 
 def _tell(observer: Observer, node: Node, step: StepStatus) -> None:

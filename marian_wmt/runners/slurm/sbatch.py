@@ -46,7 +46,7 @@ def sbatch(tasks: Sequence[Task], folder: Path, name: str, dependency: str | Non
     except FailedJobError as error:
         problem = str(error).replace("sbatch: ", "").replace("error: ", "").replace("\n", "; ")
         raise UserError(
-            f"Slurm refused '{tasks[0].node.name}' ({problem}). Check the profile and your limits. "
+            f"Slurm refused '{tasks[0].node.name}' ({problem}). Check the profile's partition and sizes. "
             "Jobs submitted before it go on, and the same command adds the rest."
         ) from None
 

@@ -44,6 +44,8 @@ class Task:
             sys.exit(f"Error: {describe(error)}")
 
     def _work(self) -> None:
+        import submitit
+
         signal.signal(signal.SIGCONT, signal.SIG_DFL)  # which submitit would log in every process
         worker = Worker(self.node, self._hardware())
         received = set()
@@ -64,7 +66,7 @@ class Task:
                 f"it did not fit into its time limit. Give `{self.node.step.kind}` more `time` in the "
                 "profile, or cut the work into more `shards`."
             )
-        job = os.environ["SLURM_JOB_ID"]
+        job = submitit.JobEnvironment().job_id
         if [entry.state for entry in commands.queue(f"--jobs={job}")] == ["RUNNING"]:  # so not cancelled
             commands.requeue(job)
         sys.exit("Stopped by Slurm.")

@@ -5,12 +5,14 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import pytest
 from commands import COMMAND
 from private_slurm import is_available, running_slurm, wait_for
 from small_runs import BRIEF, step_folder, write_data
 
+from marian_wmt.core.store import locked
 from marian_wmt.recipe.catalog import RECIPES
 
 TRAINING = """
@@ -69,6 +71,10 @@ class Run:
 
     def wait(self):
         wait_for(lambda: not self.slurm.queue(), 900)
+
+    def blocked(self, step):
+        """Keep `step` waiting for the lock on its folder."""
+        return locked(self.out / "steps" / json.loads((self.out / "run.json").read_text())["steps"][step])
 
     def log(self):
         return "".join(path.read_text() for path in self.out.glob("steps/fit-*/marian.log"))
@@ -186,7 +192,9 @@ def test_two_gpu_jobs_get_different_devices(run, tmp_path):
 
 
 def test_many_shards_are_arrays_and_only_what_is_missing_is_submitted_again(run):
-    run.write("extends: cs-en-tbt", "slurm: {partition: closed, parallel: 50}", "--set=back.shards=500")
+    run.write(
+        "extends: cs-en-tbt", "slurm: {partition: closed, account: a, parallel: 50}", "--set=back.shards=500"
+    )
     run.submit()
     before = set(run.slurm.queue())
     shards = sorted(job for job in before if "_" in job)
@@ -240,14 +248,29 @@ def test_a_training_is_requeued_at_its_real_time_limit_and_on_preemption(run):
 
 @pytest.mark.slow
 def test_a_step_that_cannot_resume_fails_at_its_time_limit_and_says_what_to_change(run):
-    """The step is kept waiting by the lock on its folder."""
     run.write(TRAINING, "slurm: {cores: 1, setup: sleep 3, kinds: {subwords: {time: 1m}}}")
     run.submit()
-    folder = run.out / "steps" / json.loads((run.out / "run.json").read_text())["steps"]["vocab"]
-    folder.mkdir(parents=True)
-    with subprocess.Popen(["flock", "--no-fork", folder / ".lock", "sleep", "600"]) as holder:
-        try:
-            run.wait()
-        finally:
-            holder.kill()
+    with run.blocked("vocab"):
+        run.wait()
     assert re.search(r"vocab +failed .* did not fit into its time limit. Give `subwords` more", run.status())
+
+
+@pytest.mark.slow
+def test_a_stopped_shard_is_requeued_without_its_array(run):
+    """Slurm gives the last shard the array's own id."""
+    recipe = (
+        TRAINING.partition("  vocab")[0] + "  tidy: {do: clean, data: train, language_id: off, shards: 2}"
+    )
+    run.write(recipe, "slurm: {cores: 1, setup: sleep 2}")
+    run.submit()
+    with run.blocked("tidy.1"), run.blocked("tidy.2"):
+        logs = wait_for(lambda: list(run.out.glob("slurm/*_1_0_log.out")))
+        wait_for(lambda: "Loading pickle" in logs[0].read_text())
+        time.sleep(5)
+        array = logs[0].name.partition("_")[0]
+        run.slurm("scancel", "--signal=TERM", f"{array}_1")
+        wait_for(
+            lambda: sorted(run.slurm.queue("%K %T", f"--jobs={array}")) == ["0 RUNNING", "1 PENDING"], 60
+        )
+    run.wait()
+    assert re.search(r"tidy +done", run.status())

@@ -102,5 +102,6 @@ def test_a_request_is_cut_down_to_the_nodes_that_come_nearest(monkeypatch):
     fitted = cluster.fit(Request(partition="gpu", gpus=8, cores=48, memory="200G", time="2d"))
     assert (fitted.gpus, fitted.cores, fitted.memory, fitted.time) == (4, 32, 128000, 1440)
     assert cluster.fit(Request(time="9d")).time == 9 * 1440
-    with pytest.raises(UserError, match=r"GPUs in the partition 'default', which has none.* from: gpu"):
-        cluster.fit(Request(gpus=1))
+    with pytest.raises(UserError, match=r"GPUs in the partition 'cpu', which has none.* from: gpu"):
+        cluster.fit(Request(partition="cpu", gpus=1))
+    assert cluster.fit(Request(gpus=1)) == Request(gpus=1)
