@@ -2,17 +2,20 @@
 
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.ct2_decoder import CTranslate2Decoder
 from marian_wmt.engine.decoding import Ids, symbols
-from marian_wmt.engine.marian import EngineError, Marian, device_options
+from marian_wmt.engine.marian import EngineError, Marian, device_options, single_devices
 from marian_wmt.engine.marian_session import VOCABULARIES
 
 MAX_PIECES = 1000
 """Callers crop each side to this, so that both engines score the same pieces."""
+PAIRS_PER_START = 500
+"""Fewer are not worth another process."""
 
 Pairs = Sequence[tuple[Ids, Ids]]
 
@@ -28,6 +31,15 @@ class MarianScorer:
 
     def score(self, pairs: Pairs) -> list[float]:
         """The log-probability of each target with its end mark."""
+        devices = single_devices(self.hardware)[: 1 + len(pairs) // PAIRS_PER_START]
+        shares = [pairs[first :: len(devices)] for first in range(len(devices))]
+        scores = [0.0] * len(pairs)
+        with ThreadPoolExecutor(len(devices)) as pool:
+            for first, found in enumerate(pool.map(self._score, shares, devices)):
+                scores[first :: len(devices)] = found
+        return scores
+
+    def _score(self, pairs: Pairs, device: Hardware) -> list[float]:
         sides = ["source", "target"]
         options = {
             "model": str(self.model.absolute()),
@@ -41,7 +53,7 @@ class MarianScorer:
             "maxi-batch-sort": "trg",
             "data-threads": 1,
             "workspace": 2048 if self.hardware.gpus else 128,  # it grows when needed
-            **device_options(self.hardware),
+            **device_options(device),
         }
         options.pop("fp16", None)  # weights that were tuned on one device must hold on another
         with tempfile.TemporaryDirectory(prefix="marian-wmt-") as scratch:
@@ -50,7 +62,7 @@ class MarianScorer:
                 (folder / VOCABULARIES[side]).write_text("\n".join(names) + "\n")
                 rows = (" ".join([names[index] for index in pair[side]]) for pair in pairs)
                 (folder / sides[side]).write_text("\n".join(rows) + "\n")
-            with self.marian.start("score", options, folder / "score.yml", self.hardware) as process:
+            with self.marian.start("score", options, folder / "score.yml", device) as process:
                 assert process.stdout
                 scores = list(map(float, process.stdout))
         if len(scores) != len(pairs):

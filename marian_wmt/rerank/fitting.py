@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from marian_wmt.rerank.mira import EPOCHS, Lists, mira
+from marian_wmt.rerank.mira import Lists, mira
 from marian_wmt.rerank.pool import best_of
 from marian_wmt.scoring.bleu import ORDER
 from marian_wmt.scoring.metric import Floats
 from marian_wmt.scoring.ngrams import Ints
 
 FOLDS = 5
+EPOCHS = 20
 RIDGE = 0.1
 START = 4.0
 """MIRA wants scores further apart than the gains that the regression predicts."""

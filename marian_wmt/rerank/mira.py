@@ -12,7 +12,6 @@ from marian_wmt.scoring.ngrams import Ints
 Singles = NDArray[np.float32]
 
 C = 0.003
-EPOCHS = 20
 DECAY = 0.999
 
 

@@ -2,30 +2,23 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, count, islice, pairwise
+from itertools import chain, compress, count, islice, pairwise, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.rows import batches
-from marian_wmt.corpus.text import decoded
+from marian_wmt.corpus.text import decoded, unequal_lines
 from marian_wmt.rerank.entries import Layout
-from marian_wmt.scoring.metric import Floats
+from marian_wmt.rerank.pool import Ranking, Segment
 
 _ENTRY = re.compile(r"(?=.*[0-9]\s*$) *[0-9]+ \|\|\|.* \|\|\| ", re.DOTALL)
 _ESCAPED = b"&#124;" * 3  # as `translate --n-best` writes the separator
 _SAMPLE = 200
-
-
-class Ranking(NamedTuple):
-    """One system's hypotheses for one segment, best first, and a row of its own scores for each."""
-
-    texts: list[str]
-    scores: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +39,23 @@ class Output:
             return cls(label, (Ranking([line]) for line in decoded(chain(head, lines), Path(label))))
         layout = Layout(entries)
         return cls(label, _rankings(label, layout, chain(head, lines)), layout.names)
+
+
+def segments_of(source: Iterable[str], source_label: str, outputs: Sequence[Output]) -> Iterator[Segment]:
+    """Line the outputs up with the source, by the rules of `text.aligned`. A list counts as one line."""
+    rows: Iterator[Any] = zip_longest(source, *(output.rankings for output in outputs))
+    for shared, row in enumerate(rows):
+        if all(cell is not None for cell in row):
+            yield row[0], row[1:]
+            continue
+        counts, has_text = [shared] * len(row), False
+        for line, *rankings in chain([row], rows):
+            cells = [line, *(ranking and ranking.texts[0] for ranking in rankings)]
+            counts = [lines + (cell is not None) for lines, cell in zip(counts, cells, strict=True)]
+            has_text = has_text or any(cell.strip() for cell in cells if cell)
+        if has_text:
+            names = [f"{o.label}{'' if o.scores is None else ' (in lists)'}" for o in outputs]
+            raise unequal_lines(zip([source_label, *names], counts, strict=True))
 
 
 def _rankings(label: str, layout: Layout, lines: Iterable[bytes]) -> Iterator[Ranking]:

@@ -1,13 +1,10 @@
 """Merge the systems' hypotheses into candidates, some thousands at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from marian_wmt.corpus.text import unequal_lines
-from marian_wmt.rerank.outputs import Output, Ranking
 from marian_wmt.scoring.metric import Floats
 from marian_wmt.scoring.ngrams import Ints
 
@@ -15,6 +12,14 @@ POOL_HYPOTHESES = 16_000
 """Few enough for a pool's arrays to stay in the CPU's cache."""
 SCORED_HYPOTHESES = 200_000
 """The size for pools that models score, since Marian starts anew for each."""
+
+
+class Ranking(NamedTuple):
+    """One system's hypotheses for one segment, best first, and a row of its own scores for each."""
+
+    texts: list[str]
+    scores: Floats | None = None
+
 
 Segment = tuple[str, Sequence[Ranking]]
 """A source line, and each system's ranking for it."""
@@ -84,23 +89,6 @@ def pools(segments: Iterable[Segment], size: int = POOL_HYPOTHESES) -> Iterator[
             sources, rows, held = [], [], 0
     if rows:
         yield Pool(sources, rows)
-
-
-def segments_of(source: Iterable[str], source_label: str, outputs: Sequence[Output]) -> Iterator[Segment]:
-    """Line the outputs up with the source, by the rules of `text.aligned`. A list counts as one line."""
-    rows: Iterator[Any] = zip_longest(source, *(output.rankings for output in outputs))
-    for shared, row in enumerate(rows):
-        if all(cell is not None for cell in row):
-            yield row[0], row[1:]
-            continue
-        counts, has_text = [shared] * len(row), False
-        for line, *rankings in chain([row], rows):
-            cells = [line, *(ranking and ranking.texts[0] for ranking in rankings)]
-            counts = [count + (cell is not None) for count, cell in zip(counts, cells, strict=True)]
-            has_text = has_text or any(cell.strip() for cell in cells if cell)
-        if has_text:
-            names = [f"{o.label}{'' if o.scores is None else ' (in lists)'}" for o in outputs]
-            raise unequal_lines(zip([source_label, *names], counts, strict=True))
 
 
 def best_of(scores: Floats, starts: Ints) -> Ints:

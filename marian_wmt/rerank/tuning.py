@@ -47,7 +47,7 @@ def tune(
 ) -> Weights:
     """`references` has a row for each segment. `ablate` also measures what each group of features adds."""
     part, wanted = _segments(references, origins, tune_on, features.pair[0])
-    table, bleu = tabulate(pools, features, references, wanted), features.bleu
+    table, bleu = _tabulate(pools, features, references, wanted), features.bleu
     lists = table.lists
     singles = bleu.score(_statistics(lists, table.choices).sum(axis=0))
     best = int(singles.argmax())
@@ -67,13 +67,13 @@ def tune(
         fit = cross_validate(lists, seed)
         scaled, chosen = fit.weights, best_of(fit.held_out, lists.starts)
         leads = fit.held_out[chosen] - fit.held_out[table.choices[:, best]]
-        verdict = judge(bleu, _statistics(lists, table.choices), best, _statistics(lists, chosen), leads)
+        verdict = judge(bleu, _statistics(lists, table.choices[:, best]), _statistics(lists, chosen), leads)
         facts["unguarded"] = _bleu(bleu, lists, chosen)
         if ablate and len(features.groups) > 1:
             facts["adds"] = {g: facts["unguarded"] - score for g, score in _without(table, features, seed)}
     facts |= {
-        "held_out": float(singles[best]) + verdict.held_out,
-        "expected_gain": verdict.held_out + verdict.luck,
+        "held_out": float(singles[best]) + verdict.gain,
+        "expected_gain": verdict.gain,
         "standard_error": verdict.error,
         "scaled_weights": dict(zip(table.names, scaled.tolist(), strict=True)),
     }
@@ -102,7 +102,7 @@ def _segments(
     return "all", known
 
 
-def tabulate(
+def _tabulate(
     pools: Iterable[Pool], features: Features, references: Sequence[Sequence[str]], wanted: Ints
 ) -> Table:
     """Compute the features and statistics of the `wanted` segments, and let go of their texts."""

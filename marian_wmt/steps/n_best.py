@@ -30,7 +30,7 @@ class Lists(Artifact):
 
 def segments(lists: Sequence[Lists]) -> Iterator["Segment"]:
     """Each source with its ranking in each of `lists`."""
-    from marian_wmt.rerank.outputs import Ranking
+    from marian_wmt.rerank.pool import Ranking
 
     for rows in zip(*(map(json.loads, read_lines(each.path)) for each in lists), strict=True):
         yield rows[0][0], [Ranking(row[1:]) for row in rows]
@@ -55,12 +55,12 @@ class NBest(Step[Lists]):
         return Outcome(f"{self.n}-best lists for {lines:,} lines", {"lines": lines})
 
     def _rows(self, job: Job) -> Iterator[str]:
-        from marian_wmt.translation import batching, model, network, reranked, search
+        from marian_wmt.translation import batching, lists, model, network, search
 
         opened = model.Model.open(self.model.path)
         decoder = network.Network([opened], hardware=job.hardware)
         lines = job.progress.track(read_lines(self.data.file(self.model.source)), self.data.lines)
-        for window in batching.windows(lines, reranked.WINDOW_LINES):
-            found = reranked.rankings(decoder, window, opened.beam, self.n, search.Search())
+        for window in batching.windows(lines, lists.WINDOW_LINES):
+            found = lists.rankings(decoder, window, opened.beam, self.n, search.Search())
             for source, ranking in zip(window, found, strict=True):
                 yield json.dumps([source, *ranking.texts], ensure_ascii=False)

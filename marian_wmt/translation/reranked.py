@@ -3,36 +3,27 @@
 The folder is the best member's own. The other models lie in `members/`.
 """
 
-from collections.abc import Generator, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterable
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.marian import Marian
 from marian_wmt.rerank.choosing import Chooser
-from marian_wmt.rerank.outputs import Ranking
 from marian_wmt.rerank.pool import SCORED_HYPOTHESES, pools
 from marian_wmt.rerank.weights import FILE, Weights
 from marian_wmt.translation.batching import windows
 from marian_wmt.translation.ensemble import Engine
+from marian_wmt.translation.lists import WINDOW_LINES, rankings
 from marian_wmt.translation.model import Model
 from marian_wmt.translation.network import Network
 from marian_wmt.translation.reranking import open_aids
 from marian_wmt.translation.search import Search
 from marian_wmt.translation.window import Progress
 
-WINDOW_LINES = 1024
-
 
 def member_folder(folder: Path, name: str, baseline: str) -> Path:
     return folder if name == baseline else folder / "members" / name
-
-
-def rankings(network: Network, lines: Sequence[str], beam: int, n: int, search: Search) -> list[Ranking]:
-    """A model's ordinary beam and then its `n` best. So its first choice is what it would write alone."""
-    found = [list(network.n_best(lines, size, search)) for size in dict.fromkeys((beam, n))]
-    return [Ranking([entry.text for part in parts for entry in part]) for parts in zip(*found, strict=True)]
 
 
 class Reranked:
@@ -76,7 +67,7 @@ class Reranked:
             yield from self._members[0].stream(lines, search, progress=progress, line_buffered=line_buffered)
             return
         search = search or Search()
-        n, search = search.beam or self._n_best, replace(search, beam=None)
+        n = search.beam or self._n_best
         for window in windows(lines, 1 if line_buffered else WINDOW_LINES):
             members = zip(self._members, self._beams, strict=True)
             rows = zip(*(rankings(member, window, beam, n, search) for member, beam in members), strict=True)

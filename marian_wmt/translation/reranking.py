@@ -16,7 +16,8 @@ from marian_wmt.rerank import tuning
 from marian_wmt.rerank.choosing import Chooser
 from marian_wmt.rerank.features import Aids, Features, Score
 from marian_wmt.rerank.inputs import Outputs, Text, open_outputs, open_text
-from marian_wmt.rerank.pool import pools, segments_of
+from marian_wmt.rerank.outputs import segments_of
+from marian_wmt.rerank.pool import POOL_HYPOTHESES, SCORED_HYPOTHESES, pools
 from marian_wmt.rerank.systems import check_systems, names_of
 from marian_wmt.rerank.weights import Aid, Weights
 
@@ -57,7 +58,7 @@ def tune_reranker(
     chosen = Features(languages, systems, _loaded(aids, languages), features)
     aids = {name: aid for name, aid in aids.items() if name.partition(":")[0] in chosen.groups}
     weights = tuning.tune(
-        pools(segments_of((row[0] for row in rows), sides[0][0], opened)),
+        pools(segments_of((row[0] for row in rows), sides[0][0], opened), _pool_size(aids)),
         chosen,
         [row[1 : len(references) + 1] for row in rows],
         None if origins is None else [row[-1] for row in rows],
@@ -76,12 +77,14 @@ def apply_reranker(outputs: Outputs, source: Text, weights: Weights | Place) -> 
         systems = [replace(system, scores=system.scores and ()) for system in systems]
     check_systems(systems, [output.label for output in opened], tuned.systems)
     name, lines = open_text(source, "the source")
-    return Chooser(tuned, lambda: open_aids(tuned))(pools(segments_of(lines, name, opened)))
+    return Chooser(tuned, lambda: open_aids(tuned))(
+        pools(segments_of(lines, name, opened), _pool_size(tuned.aids))
+    )
 
 
 def describe_aid(name: str, path: Path) -> Aid:
     """Hash what the features called `name` come from."""
-    files = _model(path).checkpoints if ":" in name else [path]
+    files = _model(path).checkpoints if _is_model(name) else [path]
     return Aid(path, " ".join(map(digest, files)))
 
 
@@ -95,8 +98,8 @@ def open_aids(
     for name, aid in weights.aids.items():
         if not aid.path.exists() or describe_aid(name, aid.path) != aid:
             raise UserError(
-                f"{aid.path} is {'no longer' if aid.path.exists() else 'missing. It is'} what the feature "
-                f"'{name}' was tuned with. Restore it, correct its path in the weights' file, or tune again."
+                f"{aid.path} is missing, or is no longer what the feature '{name}' was tuned with. "
+                "Restore it, correct its path in the weights' file, or tune again."
             )
     return _loaded(weights.aids, weights.pair, hardware, engine, marian)
 
@@ -119,7 +122,15 @@ def _loaded(
             )
         return Scorer(model, hardware, engine, marian)
 
-    return Aids.of(aids, {name: load(name, aid.path) for name, aid in aids.items() if ":" in name})
+    return Aids.of(aids, {name: load(name, aid.path) for name, aid in aids.items() if _is_model(name)})
+
+
+def _pool_size(aids: Mapping[str, Aid]) -> int:
+    return SCORED_HYPOTHESES if any(map(_is_model, aids)) else POOL_HYPOTHESES
+
+
+def _is_model(aid: str) -> bool:
+    return aid.startswith(("models:", "reverse:"))
 
 
 def _model(path: Path) -> "Model":

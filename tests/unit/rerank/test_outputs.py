@@ -5,7 +5,8 @@ import pytest
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.rerank.inputs import open_outputs
-from marian_wmt.rerank.pool import Pool, segments_of
+from marian_wmt.rerank.outputs import segments_of
+from marian_wmt.rerank.pool import Pool
 
 HOSTILE = [
     "|||",

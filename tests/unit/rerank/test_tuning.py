@@ -138,7 +138,7 @@ def test_weights_of_format_1_are_applied_as_written(tmp_path):
             list(apply_reranker(outputs, ["s", "s"], path))
 
 
-@pytest.mark.parametrize(("pair", "least"), [("ja-en", 1.5), ("en-cs", -0.1)])
+@pytest.mark.parametrize(("pair", "least"), [("ja-en", 30.3), ("en-cs", 24.39), ("cs-en", 31.21)])
 def test_wmt21_submissions(shared_data, pair, least):
     source, reference, *systems = (
         list(read_lines(path))
@@ -147,4 +147,4 @@ def test_wmt21_submissions(shared_data, pair, least):
     )
     weights = tune_reranker([lines[:500] for lines in systems], source[:500], [reference[:500]], pair)
     chosen = apply_reranker([lines[500:] for lines in systems], source[500:], weights)
-    assert bleu(chosen, reference[500:]) >= {"ja-en": 28.36, "en-cs": 24.49}[pair] + least
+    assert bleu(chosen, reference[500:]) >= least
