@@ -147,6 +147,15 @@ def device_options(hardware: Hardware) -> Options:
     return {"devices": list(range(len(hardware.gpus))), **({"fp16": True} if half_precision else {})}
 
 
+def single_devices(hardware: Hardware) -> list[Hardware]:
+    """Each GPU, or else each core, for a decoder or scorer of its own.
+
+    Given several, Marian picks a thread's device by the number of its first batch. Two threads can so get
+    the same one, and overwrite each other's memory.
+    """
+    return [Hardware(1, (gpu,)) for gpu in hardware.gpus] or [Hardware(1)] * hardware.cores
+
+
 class _Log:
     """Marian's stderr: passed on line by line, and searched for the cause of a failure."""
 

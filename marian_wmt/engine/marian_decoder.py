@@ -1,17 +1,18 @@
 """Decode with Marian, on GPUs or cores."""
 
+import secrets
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.decoding import Request, Sampling, Submit, symbols
-from marian_wmt.engine.marian import Marian, Options, device_options
-from marian_wmt.engine.marian_session import VOCABULARIES, EndedEarly, Session
+from marian_wmt.engine.marian import Marian, Options, device_options, single_devices
+from marian_wmt.engine.marian_session import VOCABULARIES, Crew, EndedEarly, Session
 from marian_wmt.engine.weights import check_weights
 
 MAX_WIDTH = 4096
@@ -41,7 +42,7 @@ class MarianDecoder:
         self._idle = _Idle()
         weakref.finalize(self, self._idle.keep, None)
 
-    def options(self, request: Request) -> Options:
+    def options(self, request: Request, device: Hardware) -> Options:
         """Marian's whole configuration."""
         options: Options = {
             "models": self._models,
@@ -60,55 +61,54 @@ class MarianDecoder:
             "data-threads": 1,
             "workspace": 2048 if self._hardware.gpus else 128,  # it grows when needed
             "quiet-translation": True,
-            **device_options(self._workers(request)),
+            **device_options(device),
         }
         if request.prefix:
             options |= {"force-decode": True, "tsv": True, "tsv-fields": 2}
         if request.sampling:
             options["output-sampling"] = _sampling_arguments(request.sampling, len(self._symbols[1]))
-            options["seed"] = 0 if request.seed is None else request.seed + 1  # to Marian, 0 is "any"
+            seed = secrets.randbits(30) if request.seed is None else request.seed
+            options["seed"] = seed + 1  # for 0 Marian takes the time, which its siblings share
         return options
 
-    def _workers(self, request: Request) -> Hardware:
-        whole = self._hardware
-        return whole if request.seed is None else replace(whole, cores=1, gpus=whole.gpus[:1])
+    def _start(self, request: Request, device: Hardware) -> Session:
+        return Session(self._marian, self.options(request, device), device, request, self._symbols)
 
     @contextmanager
     def running(self, request: Request) -> Iterator[Submit]:
-        session = self._idle.take(request) or Session(
-            self._marian, self.options(request), self._workers(request), request, self._symbols
-        )
+        devices = single_devices(self._hardware)[: None if request.seed is None else 1]
+        crew = self._idle.take(request) or Crew(request, [partial(self._start, request, d) for d in devices])
         reusable = False
         try:
-            yield session.submit
+            yield crew.submit
             reusable = request.seed is None  # a seed takes effect only as Marian starts
-        except EndedEarly:
-            raise session.failure() from None
+        except EndedEarly as ended:
+            raise ended.session.failure() from None
         finally:
             if reusable:
-                self._idle.keep(session)
+                self._idle.keep(crew)
             else:
-                session.close()
+                crew.close()
 
 
 class _Idle:
-    """The last call's Marian, kept so that the next call with the same settings need not load the models."""
+    """The last call's Marians, kept so that the next call with the same settings need not load the models."""
 
     def __init__(self) -> None:
-        self._session: Session | None = None
+        self._crew: Crew | None = None
         self._lock = threading.Lock()
 
-    def take(self, request: Request) -> Session | None:
+    def take(self, request: Request) -> Crew | None:
         with self._lock:
-            session, self._session = self._session, None
-        if session and not (session.request == request and session.is_alive()):
-            session.close()
+            crew, self._crew = self._crew, None
+        if crew and not (crew.request == request and crew.is_alive()):
+            crew.close()
             return None
-        return session
+        return crew
 
-    def keep(self, session: Session | None) -> None:
+    def keep(self, crew: Crew | None) -> None:
         with self._lock:
-            earlier, self._session = self._session, session
+            earlier, self._crew = self._crew, crew
         if earlier:
             earlier.close()
 

@@ -6,7 +6,7 @@ A filler consists of end marks: Marian takes it for a blank line and drops it af
 """
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -19,7 +19,10 @@ VOCABULARIES = ["source.txt", "target.txt"]
 
 
 class EndedEarly(Exception):
-    """Marian's output ended before its input. `Session.failure` says why."""
+    """Marian's output ended before its input. The session's `failure` says why."""
+
+    def __init__(self, session: "Session") -> None:
+        self.session = session
 
 
 class Session:
@@ -100,8 +103,33 @@ class Session:
     def _line(self) -> bytes:
         line = self._stdout.readline()
         if not line.endswith(b"\n"):
-            raise EndedEarly
+            raise EndedEarly(self)
         return line
+
+
+class Crew:
+    """A session for each device, started when the others are busy."""
+
+    def __init__(self, request: Request, starters: Sequence[Callable[[], Session]]) -> None:
+        self.request = request
+        self._starters = list(starters)
+        self._queued: dict[Session, list[Future[list[list[Output]]]]] = {}
+
+    def submit(self, batch: Batch) -> Future[list[list[Output]]]:
+        for futures in self._queued.values():
+            futures[:] = [future for future in futures if not future.done()]
+        if self._starters and all(self._queued.values()):
+            self._queued[self._starters.pop(0)()] = []
+        session = min(self._queued, key=lambda session: len(self._queued[session]))
+        self._queued[session].append(future := session.submit(batch))
+        return future
+
+    def is_alive(self) -> bool:
+        return all(session.is_alive() for session in self._queued)
+
+    def close(self) -> None:
+        for session in self._queued:
+            session.close()
 
 
 def _ids(text: bytes) -> tuple[int, ...]:

@@ -18,7 +18,7 @@ from marian_wmt.corpus.text import write_lines
 from marian_wmt.engine import ct2_conversion
 from marian_wmt.engine.ct2_cache import cache_folder
 from marian_wmt.engine.decoding import Batch, Request
-from marian_wmt.engine.marian import Marian, config_text
+from marian_wmt.engine.marian import Marian, config_text, single_devices
 from marian_wmt.translation.ensemble import Ensemble
 from marian_wmt.translation.model import Model
 
@@ -87,14 +87,25 @@ def test_ctranslate2_names_what_it_cannot_decode():
 def test_marian_accepts_the_config_for_gpus(tmp_path, seed):
     decoder = Ensemble([Model.open(tiny_models.model())]).decoder("auto", GPUS, None, exact=False)
     request = Request(1, 1.0, 0.0, 3.0, Sampling(top_k=10, seed=seed), (2,), False, decoder.batch_size)
-    (tmp_path / "decode.yml").write_text(config_text(decoder.options(request)))
+    (tmp_path / "decode.yml").write_text(config_text(decoder.options(request, single_devices(GPUS)[1])))
     for name in ("source.txt", "target.txt"):
         (tmp_path / name).touch()
     command = Marian.locate().command("decode", "--config", "decode.yml", "--dump-config", "expand")
     config = yaml.safe_load(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
-    assert config["devices"] == ([0] if seed else [0, 1])
+    assert config["devices"] == [0]
     assert config["precision"] == ["float16"]
     assert not config.get("cpu-threads")
+
+
+def test_each_core_gets_a_marian_of_its_own(monkeypatch):
+    """Two threads of one Marian may pick the same graph, which crashed one start in ten on busy cores."""
+    started, start = [], Marian.start
+    monkeypatch.setattr(Marian, "start", lambda *call: started.append(call[2]) or start(*call))
+    sources, targets = tiny_models.sentences(150)
+    translator = marian_wmt.load(tiny_models.model(), engine="marian", hardware=Hardware(2))
+    assert (translator.translate(sources[:1]), len(started)) == (targets[:1], 1)
+    assert translator.translate(sources) == targets
+    assert [options["cpu-threads"] for options in started] == [1, 1]
 
 
 def test_an_ensemble_weighs_its_members():
