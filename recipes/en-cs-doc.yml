@@ -12,20 +12,22 @@ settings:
 
 presets:
   demo:
-    demo: {documents: true}
-    arch: tiny
-    final_length: 1600u
-    max_characters: 200
-    max_subwords: 90
+    demo: {documents: true, train: 20k, mono: 10k}
+    arch: &tiny {extends: tiny, enc-depth: 2, transformer-dropout: 0, learn-rate: 0.005, save-freq: 40u}
+    first_arch: *tiny
+    first_length: 800u
+    final_length: 2400u
+    max_characters: 130
+    max_subwords: 60
     max_length: 100
-    windows: {before: 60, main: 80, total: 200}
+    windows: {before: 50, main: 30, total: 80, tail: 0}  # as in the paper, 60% of a training sequence
   cpu:
     arch: small
     final_length: 11000u
     max_characters: 600
     max_subwords: 180
     max_length: 182
-    windows: {before: 130, main: 300, total: 500}
+    windows: {before: 100, main: 200, total: 360}
   gpu: {arch: base, final_length: 200000u}
   wmt:
     # CUBBITT's batches of 18,000 pieces, and its hour between checkpoints
@@ -47,6 +49,7 @@ steps:
   cuni:      {dev: dev_sequences, windows: [8], marian: {max-length: $max_length}}
   final:     {point: best}
   documents: {do: document, model: final, windows: $windows, split: true}
+  sentences: {do: document, model: final, windows: false, split: true}
   fixed:     {model: documents}
 
-  report: {systems: {unaveraged: null, sentences: final}}
+  report: {systems: {unaveraged: null, sentences: sentences}}

@@ -13,6 +13,7 @@ settings:
 
 presets:
   demo:
+    demo: {train: 2500, mono: 6000}
     first_arch: tiny
     byte_fallback: false
     language_id: off

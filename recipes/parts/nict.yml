@@ -19,7 +19,7 @@ settings:
 presets:
   # The small presets keep one shape, and vary the seed and the settings as the paper's frameworks do.
   demo:
-    demo: {origins: true, comparable: 300, dev: 200, test: 200, mono: 4000}
+    demo: {origins: true, comparable: 300, train: 2500, dev: 200, test: 200, mono: 4000}
     language_id: off
     vocab.byte_fallback: false
     marian_base_arch:  &tiny {extends: tiny, save-freq: 100u, valid-freq: 400u}
@@ -27,8 +27,8 @@ presets:
     fairseq_base_arch: {<<: *tiny, seed: 3, learn-rate: 0.01}
     fairseq_big_arch:  {<<: *tiny, seed: 4, learn-rate: 0.01, mini-batch-words: 500}
     highway_arch:      {<<: *tiny, transformer-postprocess: dh, transformer-depth-scaling: true, carry-bias: -1}
-    first_length: 700u
-    second_length: 300u
+    first_length: 600u
+    second_length: 200u
     warm_start: baseline
     authentic_share: 0.5
     mining_lines: 4k
@@ -36,7 +36,7 @@ presets:
     half_lines: 2k
     all_lines: 4k
     marian_beam: 4
-    n_best: 8
+    n_best: 4
     shards: 1
   cpu:
     max_vocab_size: 8k
