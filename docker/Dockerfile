@@ -53,7 +53,7 @@ FROM ${BUILD_IMAGE} AS compiler
 ARG GCC_VERSION=9
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-    ca-certificates cmake "g++-${GCC_VERSION}" git intel-mkl libssl-dev make \
+    ca-certificates cmake "g++-${GCC_VERSION}" git intel-mkl libssl-dev make python3 \
  && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /marian

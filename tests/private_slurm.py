@@ -5,10 +5,11 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from long_runs import wait_for
 
 PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "nsenter")
 CONFIG = """
@@ -47,14 +48,6 @@ def is_available():
     return os.geteuid() == 0 and all(map(shutil.which, PROGRAMS))
 
 
-def wait_for(condition, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.2)
-    return found
-
-
 @dataclass(frozen=True)
 class Slurm:
     prefix: list[str]
@@ -69,7 +62,7 @@ class Slurm:
 
     def clear(self):
         self("scancel", "--user=root")
-        wait_for(lambda: not self.queue())
+        wait_for(lambda: not self.queue(), pause=0.3)
 
 
 @contextmanager
@@ -95,7 +88,7 @@ def running_slurm(array_size=1001):
         wait_for((home / "munge.socket").exists, 30)
         start("slurmctld", "-D")
         start("slurmd", "-D", "-N", "node")
-        wait_for(lambda: "idle" in slurm("sinfo", "--noheader", "--format=%T").stdout, 60)
+        wait_for(lambda: "idle" in slurm("sinfo", "--noheader", "--format=%T").stdout, 60, 0.2)
         stack.callback(slurm.clear)
         yield slurm
 

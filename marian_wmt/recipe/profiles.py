@@ -25,6 +25,8 @@ class Profile:
 def load_profile(name: str) -> Profile:
     path = catalog.locate(name, catalog.PROFILES)
     tree = yaml_reader.read_file(path)
+    if not tree.entries():
+        raise tree.error("the profile is empty. Add `slurm:` or `marian:`, or leave --on out to run here.")
     for section, child in tree.entries().items():
         if section not in SECTIONS:
             way_out = (

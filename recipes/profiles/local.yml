@@ -1,1 +1,2 @@
-# This machine, with the Marian of the wheel. The default.
+# This machine, with the default Marian.
+marian: null

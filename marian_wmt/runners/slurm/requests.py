@@ -29,7 +29,7 @@ def minutes(value: object) -> int:
 def _megabytes(value: object) -> int:
     if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mgt])(?:i?b)?", str(value).strip().lower())):
         raise ValueError(f"cannot be {value!r}. Write it with its unit, like 500M or 16G")
-    return math.ceil(float(size[1]) * 1024 ** "mgt".index(size[2]))
+    return math.ceil(float(size[1]) * {"m": 1, "g": 1 << 10, "t": 1 << 20}[size[2]])
 
 
 def _unmanaged(options: dict[str, Any]) -> dict[str, Any]:

@@ -10,20 +10,11 @@ from pathlib import Path
 
 import pytest
 from commands import COMMAND, refuse, succeed
-from private_slurm import wait_for
+from long_runs import TRAINING, is_alive, process_fields, wait_for
 from small_runs import step_folder
 
 from marian_wmt.core.hardware import Gpu, Hardware
 from marian_wmt.engine.marian import EngineError, Marian
-
-RECIPE = """
-source: cs
-target: en
-demo: {train: 150, dev: 5, test: 5}
-steps:
-  vocab: {do: subwords, data: train, byte_fallback: false}
-  fit: {do: train, data: train, arch: tiny, marian: {after: 9000u, save-freq: 9000u, mini-batch-words: 100}}
-"""
 
 
 @pytest.fixture
@@ -50,15 +41,8 @@ def mounts(call):
     return {Path(row[2].removeprefix("destination=")): "ro" not in row for row in rows}
 
 
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
 def parent(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
+    return int(process_fields(pid)[1])
 
 
 @pytest.mark.parametrize(
@@ -87,7 +71,7 @@ def test_a_call_gets_its_gpus_and_its_files_alone_and_gives_marians_error(
 
 
 def test_a_stop_ends_the_container_however_it_comes_and_the_training_resumes(runtimes, tmp_path):
-    (tmp_path / "one.yml").write_text(RECIPE)
+    (tmp_path / "one.yml").write_text(TRAINING)
     out, drivers = tmp_path / "runs" / "one", []
 
     def log():

@@ -9,21 +9,12 @@ import time
 
 import pytest
 from commands import COMMAND
-from private_slurm import is_available, running_slurm, wait_for
+from long_runs import TRAINING, wait_for
+from private_slurm import is_available, running_slurm
 from small_runs import BRIEF, step_folder, write_data
 
 from marian_wmt.core.store import locked
 from marian_wmt.recipe.catalog import RECIPES
-
-TRAINING = """
-source: cs
-target: en
-demo: {train: 150, dev: 5, test: 5}
-steps:
-  vocab: {do: subwords, data: train, byte_fallback: false}
-  fit: {do: train, data: train, arch: tiny, marian: {after: 9000u, save-freq: 9000u, mini-batch-words: 100}}
-  final: {do: checkpoint, of: fit}
-"""
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +61,7 @@ class Run:
         return self.succeed("recipe", "status", self.out)
 
     def wait(self):
-        wait_for(lambda: not self.slurm.queue(), 900)
+        wait_for(lambda: not self.slurm.queue(), 900, 0.3)
 
     def blocked(self, step):
         """Keep `step` waiting for the lock on its folder."""
@@ -160,7 +151,7 @@ def test_a_training_is_never_doubled_and_saves_when_cancelled_or_requeued(run):
     assert "Submitted 2 steps" in run.submit()
     job = run.trainer(resumed=1)
     run.slurm("scancel", "--signal=URG", job)  # as ahead of the time limit
-    wait_for(lambda: run.slurm.queue("%T", f"--jobs={job}") == ["PENDING"])
+    wait_for(lambda: run.slurm.queue("%T", f"--jobs={job}") == ["PENDING"], pause=0.3)
     assert run.trainer(resumed=2) == job
     assert len(run.slurm.queue()) == 2
     run.assert_lost_nothing()
@@ -270,7 +261,7 @@ def test_a_stopped_shard_is_requeued_without_its_array(run):
         array = logs[0].name.partition("_")[0]
         run.slurm("scancel", "--signal=TERM", f"{array}_1")
         wait_for(
-            lambda: sorted(run.slurm.queue("%K %T", f"--jobs={array}")) == ["0 RUNNING", "1 PENDING"], 60
+            lambda: sorted(run.slurm.queue("%K %T", f"--jobs={array}")) == ["0 RUNNING", "1 PENDING"], 60, 0.3
         )
     run.wait()
     assert re.search(r"tidy +done", run.status())

@@ -1,5 +1,6 @@
 """Profiles: what they ask for, what they refuse, and that they leave keys alone."""
 
+import pickle
 import random
 
 import pytest
@@ -34,6 +35,12 @@ def test_no_built_in_profile_changes_a_key():
     plans = [Experiment("cs-en-tbt", on=name).plan for name in catalog.built_in(catalog.PROFILES)]
     assert len(plans) == 6
     assert len({tuple(plan.nodes) for plan in plans}) == 1
+
+
+@pytest.mark.parametrize("recipe", catalog.built_in(catalog.RECIPES))
+def test_every_step_reaches_its_job_unchanged(recipe):
+    nodes = Experiment(recipe).plan.nodes
+    assert [pickle.loads(pickle.dumps(node)).step.key() for node in nodes.values()] == list(nodes)
 
 
 def test_a_kind_is_laid_over_gpu_steps_and_those_over_all(tmp_path):
@@ -76,6 +83,11 @@ def test_a_mistake_names_its_line(tmp_path, line, message):
         load(tmp_path, f"slurm:\n  cores: 2\n{line}\n")
     assert str(error.value).startswith(f"{tmp_path / 'p.yml'}, line 3: ")
     assert message in str(error.value)
+
+
+def test_an_empty_file_does_not_run_the_recipe_on_the_login_node(tmp_path):
+    with pytest.raises(UserError, match="the profile is empty"):
+        load(tmp_path, "")
 
 
 def test_every_way_to_write_a_time_gives_its_minutes():
