@@ -71,13 +71,17 @@ class MarianDecoder:
             options["seed"] = seed + 1  # for 0 Marian takes the time, which its siblings share
         return options
 
-    def _start(self, request: Request, device: Hardware) -> Session:
-        return Session(self._marian, self.options(request, device), device, request, self._symbols)
+    def _crew(self, request: Request) -> Crew:
+        devices = single_devices(self._hardware)[: None if request.seed is None else 1]
+        starters = [
+            partial(Session, self._marian, self.options(request, device), device, request, self._symbols)
+            for device in devices
+        ]
+        return Crew(request, starters)
 
     @contextmanager
     def running(self, request: Request) -> Iterator[Submit]:
-        devices = single_devices(self._hardware)[: None if request.seed is None else 1]
-        crew = self._idle.take(request) or Crew(request, [partial(self._start, request, d) for d in devices])
+        crew = self._idle.take(request) or self._crew(request)
         reusable = False
         try:
             yield crew.submit
