@@ -2,7 +2,7 @@
 
 python benchmarks/mine.py [speed] [align] [quality] [paper] [encoder] [large] [faiss]
 
-The default is `speed align`. `large` is 100,000 lines a side, and `encoder` needs that extra.
+The default is `speed align`. `large` and `paper` mine 100,000 lines a side, and `encoder` needs that extra.
 """
 
 import json
@@ -101,7 +101,7 @@ class Case:
 
 
 def by_paper(case: Case, name: str, *options: str) -> None:
-    case.mine(name, "--method=paper", "--threshold=1", *options, thresholds=(1, 1.0025, 1.05))
+    case.mine(name, "--method=paper", "--threshold=1", *options, thresholds=(1, 1.0025, 1.05, 1.2))
 
 
 def speed(folder: Path) -> None:
@@ -144,13 +144,11 @@ def quality(folder: Path) -> None:
 
 
 def encoder(folder: Path) -> None:
-    case = Case(folder, hide(pairs("tatoeba/tatoeba.cs-en"), 100, 1000))
-    case.mine("tatoeba")
-    case.mine("tatoeba, encoder", "--encoder", ENCODER)
-    case = Case(folder, hide(news(2018), 100, 1000))
-    case.mine("newstest2018")
-    case.mine("newstest2018, encoder", "--encoder", ENCODER)
-    by_paper(case, "newstest2018, paper, encoder", "--encoder", ENCODER)
+    for name, own in {"tatoeba": pairs("tatoeba/tatoeba.cs-en"), "newstest2018": news(2018)}.items():
+        case = Case(folder, hide(own, 100, 1000))
+        case.mine(name)
+        case.mine(f"{name}, encoder", "--encoder", ENCODER)
+        by_paper(case, f"{name}, paper, encoder", "--encoder", ENCODER)
 
 
 def spliced(size: int) -> tuple[list[str], list[str], Pairs]:

@@ -58,14 +58,13 @@ def learn_table(source: Sentences, target: Sentences, sizes: tuple[int, int]) ->
     for iteration in range(ITERATIONS):
         # What each word's links must compete with, to which the first sweep adds the links themselves.
         rivals = _nulls(backgrounds[0], f, opposite[0]), _nulls(backgrounds[1], e, opposite[1])
+        corpus = f, e, by_word, word_starts, owners, *rivals
         new, moves = _blank(sizes, room, backgrounds), np.zeros((PLACES, PLACES))
         spread = np.full(sizes[1], 0 if iteration else 1, np.float32)
-        scratch = spread, np.zeros(sizes[1]), np.empty(sizes[1] + 1, np.int32)
+        gathered, touched = np.zeros(sizes[1]), np.empty(sizes[1] + 1, np.int32)
         pruning = PRUNING if iteration else 0.0
         for counting in (False, True):
-            _sweep(
-                table, f, e, by_word, word_starts, owners, *rivals, *scratch, counting, pruning, new, moves
-            )
+            _sweep(table, *corpus, spread, gathered, touched, counting, pruning, new, moves)
         room = new.rows[-1]
         table = _totalled(new, moves)
     links = np.lexsort((table.columns, table.sources))

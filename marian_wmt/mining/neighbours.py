@@ -9,7 +9,7 @@ from marian_wmt.mining.blocks import in_blocks
 from marian_wmt.mining.pairs import Candidates
 
 K = 4
-EXACT_UP_TO = 20_000
+EXACT_UP_TO = 40_000
 """With more lines than this on both sides, faiss searches only the clusters nearest to each line."""
 PROBES = 48
 _BLOCK_CELLS = 1 << 22
