@@ -99,10 +99,10 @@ def test_marian_accepts_the_config_for_gpus(tmp_path, seed):
 
 def test_each_core_gets_a_marian_of_its_own(monkeypatch):
     """Two threads of one Marian may pick the same graph, which crashed one start in ten on busy cores."""
+    translator = marian_wmt.load(tiny_models.model(), engine="marian", hardware=Hardware(2))
     started, start = [], Marian.start
     monkeypatch.setattr(Marian, "start", lambda *call: started.append(call[2]) or start(*call))
     sources, targets = tiny_models.sentences(150)
-    translator = marian_wmt.load(tiny_models.model(), engine="marian", hardware=Hardware(2))
     assert (translator.translate(sources[:1]), len(started)) == (targets[:1], 1)
     assert translator.translate(sources) == targets
     assert [options["cpu-threads"] for options in started] == [1, 1]
