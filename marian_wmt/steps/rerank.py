@@ -71,7 +71,7 @@ class Rerank(Step[System]):
     features: tuple[str, ...] | None = None
     tune_on: Literal["original", "all", "translationese"] | None = None
     shards: ShardCount = 1
-    # Filled in by `expand`:
+    # Filled in by `expand`, though a recipe may name the last two:
     lists: tuple[Lists, ...] = ()
     scores: Shards = {}  # noqa: RUF012
     lm: Ngrams | None = None
@@ -92,6 +92,8 @@ class Rerank(Step[System]):
         for corpus, languages in ((self.dev, pair), (self.parallel, pair), (self.mono, pair[1:])):
             if corpus:
                 corpus.require(*languages)
+        if self.lm and self.lm.language != first.target:
+            raise UserError(f"'{self.lm.name}' models {self.lm.language}. Give `lm` one of {first.target}.")
         groups = self._groups()
         judges = {name: model for name, model in self._judges().items() if name.partition(":")[0] in groups}
         return Reranker(
