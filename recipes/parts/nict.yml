@@ -24,8 +24,8 @@ presets:
     vocab.byte_fallback: false
     marian_base_arch:  &tiny {extends: tiny, save-freq: 100u, valid-freq: 400u}
     marian_big_arch:   {<<: *tiny, seed: 2}
-    fairseq_base_arch: {<<: *tiny, seed: 3, learn-rate: 0.01}
-    fairseq_big_arch:  {<<: *tiny, seed: 4, learn-rate: 0.01, mini-batch-words: 500}
+    fairseq_base_arch: {<<: *tiny, seed: 3, learn-rate: 0.006}
+    fairseq_big_arch:  {<<: *tiny, seed: 4, learn-rate: 0.007, mini-batch-words: 500}
     highway_arch:      {<<: *tiny, transformer-postprocess: dh, transformer-depth-scaling: true, carry-bias: -1}
     first_length: 600u
     second_length: 200u
