@@ -93,7 +93,9 @@ class Shapes:
 
 
 def _log_sizes(lines: Sequence[str]) -> Floats:
-    return np.log(np.array([len(line) + 5 for line in lines], np.float32))
+    return np.log(
+        np.array([len(unicodedata.normalize("NFC", line.strip())) + 5 for line in lines], np.float32)
+    )
 
 
 def _signs(line: str) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """The lines among which to mine, and the pairs to learn from."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -18,7 +19,7 @@ _NOT_TEXT = re.compile(r"\W+")
 
 def identity(line: str) -> str:
     """Equal for lines that differ only in case, spaces and punctuation."""
-    return _NOT_TEXT.sub("", line.casefold())
+    return _NOT_TEXT.sub("", unicodedata.normalize("NFC", line).casefold())
 
 
 def _flaw(line: str) -> str:

@@ -1,4 +1,5 @@
 import sys
+import unicodedata
 
 import numpy as np
 import pytest
@@ -32,6 +33,11 @@ def test_toy_pairs_are_found_best_first_on_any_number_of_cores(found):
     assert scores == sorted(scores, reverse=True) and 0.35 < scores[-1] < scores[0] <= 1
     assert mine(cores=3) == found
     assert mine(threshold=0.9) == [mined for mined in found if mined.score > 0.9]
+
+
+def test_decomposed_accents_and_trailing_spaces_change_no_score(found):
+    untidy = mine([unicodedata.normalize("NFD", line) + " " for line in SOURCE])
+    assert [(score, target) for score, _, target in untidy] == [(score, target) for score, _, target in found]
 
 
 def test_japanese():
