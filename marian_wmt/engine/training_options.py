@@ -2,16 +2,16 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine import highway
-from marian_wmt.engine.marian import Marian, Options, device_options
+from marian_wmt.engine.marian import EngineError, Marian, Options, device_options
 
 MODEL = "model.npz"
 SHUFFLED_IN_MEMORY = 5_000_000
@@ -43,6 +43,7 @@ _MANAGED = {
     "`arch` takes its place": "task",
     "`after` takes its place": "after-epochs after-batches",
 }
+_ACCEPTED: dict[Marian, set[tuple[object, ...]]] = defaultdict(set)
 _LIMIT = re.compile(r"(\d+(?:\.\d+)?)([kmg]?)([eut]?)", re.IGNORECASE)
 
 
@@ -125,27 +126,38 @@ def refuse_unsafe(options: Mapping[str, Any]) -> None:
 
 
 def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
-    """Let Marian parse `options`, so that a misspelt one fails now and not hours into a run."""
-    known = _option_names(marian)
+    """Let Marian parse `options`, so that a misspelt one fails now and not hours into a run.
+
+    It checks only names and types, so it is asked only when one of those is new.
+    """
     options = {name: value for name, value in options.items() if name not in (highway.OPTION, "after")}
-    for name in sorted(options.keys() - known):
-        raise UserError(f"Marian has no training option `{name}`. {suggest(name, known)}")
+    kinds = {(name, *map(type, v if isinstance(v, list) else [v])) for name, v in options.items()}
+    if kinds <= _ACCEPTED[marian]:
+        return
     arguments = []  # Marian checks the types of arguments at once, but of a config only when it needs them
     for name, value in options.items():
         if isinstance(value, list):
             arguments += [f"--{name}", *map(str, value)]
         elif value != "":
             arguments.append(f"--{name}={str(value).lower() if isinstance(value, bool) else value}")
-    _dump_config(marian, *arguments)
+    try:
+        config = marian.ask("train", "--dump-config", "full", *arguments)
+    except EngineError:
+        _refuse_unknown(options, marian.ask("train", "--dump-config", "full"))
+        raise
+    if options.keys() - _names(config):  # such as `version`, which prints no config
+        _refuse_unknown(options, marian.ask("train", "--dump-config", "full"))
+    _ACCEPTED[marian] |= kinds
 
 
-@cache
-def _dump_config(marian: Marian, *arguments: str) -> str:
-    return marian.ask("train", "--dump-config", "full", *arguments)
+def _names(config: str) -> set[str]:
+    return {*re.findall(r"^([\w-]+):", config, re.MULTILINE), "fp16"}
 
 
-def _option_names(marian: Marian) -> set[str]:
-    return {*re.findall(r"^([\w-]+):", _dump_config(marian), re.MULTILINE), "fp16"}
+def _refuse_unknown(options: Mapping[str, Any], config: str) -> None:
+    known = _names(config)
+    for name in sorted(options.keys() - known):
+        raise UserError(f"Marian has no training option `{name}`. {suggest(name, known)}")
 
 
 def shape(options: Mapping[str, Any]) -> Options:

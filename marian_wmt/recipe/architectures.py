@@ -1,6 +1,5 @@
 """An architecture is a mapping of Marian's options: built in, in a file, or written in place."""
 
-from functools import lru_cache
 from pathlib import Path
 
 from marian_wmt.recipe import catalog, yaml_reader
@@ -19,12 +18,8 @@ def resolve(arch: Tree, folder: Path = Path(), depth: int = 0) -> Tree:
                 str(folder.absolute() / name) if depth and catalog.is_path(name) else name,
                 catalog.ARCHITECTURES,
             )
-        read = _read_built_in if path.parent == catalog.ARCHITECTURES else yaml_reader.read_file
-        return resolve(read(path), path.parent, depth + 1)
+        return resolve(yaml_reader.read_file(path), path.parent, depth + 1)
     if not arch.is_mapping or "extends" not in arch.children:
         return arch
     own = Tree.of(arch.place, {key: tree for key, tree in arch.children.items() if key != "extends"})
     return resolve(arch.get("extends"), folder, depth + 1).merged(own)
-
-
-_read_built_in = lru_cache(yaml_reader.read_file)

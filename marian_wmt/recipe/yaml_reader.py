@@ -9,6 +9,7 @@ import yaml
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.text import read_lines
+from marian_wmt.recipe.catalog import RECIPES
 from marian_wmt.recipe.tree import Tree
 
 MAX_BYTES = 1 << 20
@@ -21,7 +22,9 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 def read_file(path: Path) -> Tree:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES >> 20} MB, so it is no recipe. Name a YAML file.")
-    return _Reader(lambda line: f"{path}, line {line}").read("\n".join(read_lines(path)))
+    # The loader in C is ten times as fast, but deep nesting would overflow its stack.
+    loader = yaml.CBaseLoader if path.is_relative_to(RECIPES) and yaml.__with_libyaml__ else yaml.BaseLoader
+    return _Reader(lambda line: f"{path}, line {line}").read("\n".join(read_lines(path)), loader)
 
 
 def read_value(text: str, place: str) -> Tree:
@@ -44,9 +47,9 @@ class _Reader:
         self._place = place
         self._values = 0
 
-    def read(self, text: str) -> Tree:
+    def read(self, text: str, loader: Any = yaml.BaseLoader) -> Tree:
         try:
-            node = yaml.compose(text, yaml.BaseLoader)
+            node = yaml.compose(text, loader)
         except yaml.MarkedYAMLError as error:
             place = self._place(error.problem_mark.line + 1 if error.problem_mark else 1)
             raise UserError(f"{place}: not valid YAML: {error.problem}. Check indents and quotes.") from None

@@ -38,7 +38,7 @@ def overview(results: Mapping[str, Any]) -> Html:
 
 
 def _by_part(sets: Mapping[str, Any], metric: str) -> dict[str, float]:
-    parts = {}
+    parts: dict[str, float] = {}
     for name, scores in sets.items():
         parts |= {f"{name}/{origin}": subset[metric] for origin, subset in scores["subsets"].items()}
         parts[name] = scores[metric]

@@ -59,9 +59,15 @@ class Subwords(Step[Vocabulary]):
             languages=languages,
             tags=self.tags,
             shared=shared,
-            expected_pieces=max(size or self.max_size for size in sizes),
+            expected_pieces=max(size or self._expected_size() for size in sizes),
             chained=not shared or bool(self.moses) or "bpe" in schemes,
         )
+
+    def _expected_size(self) -> int:
+        from marian_wmt.preprocessing.subword_training import suitable_size
+
+        lines = sum(min(corpus.expected_lines, self.sample) * len(corpus.languages) for corpus in self.data)
+        return suitable_size(lines * 130, self.max_size) or self.max_size  # a news sentence's bytes
 
     def _check(self, languages: tuple[str, ...]) -> None:
         for name in ("scheme", "size", "moses"):

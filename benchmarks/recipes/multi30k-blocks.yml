@@ -1,0 +1,21 @@
+title: Shuffled against block order, with and without averaging
+extends: cs-en-tbt
+
+settings: {language_id: off}
+
+steps:
+  block_mix:       {do: mix, authentic: clean, back_translated: back, authentic_share: $authentic_share, order: blocks}
+  blocks:          {do: train, data: block_mix, arch: $arch, init: $warm_start, windows: [1, 8], marian: {after: $final_length, early-stopping: 0}}
+  blocks_last:     {do: checkpoint, of: blocks}
+  blocks_averaged: {do: checkpoint, of: blocks, average: 8}
+  blocks_best_one: {do: checkpoint, of: blocks, point: best}
+  blocks_best:     {do: checkpoint, of: blocks, average: 8, point: best}
+  report:
+    systems:
+      baseline: last  # shuffled, not averaged
+      unaveraged: null
+      final: final    # shuffled and averaged
+      blocks_last: blocks_last
+      blocks_averaged: blocks_averaged
+      blocks_best_one: blocks_best_one
+      blocks_best: blocks_best

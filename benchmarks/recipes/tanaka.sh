@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# ja-en-nict at a small size: tanaka.sh TANAKA_FOLDER WORK_FOLDER
+# 30,000 pairs stay parallel, and the rest give each language 10,000 lines that the other does not translate.
+set -eu
+mkdir -p "$2/data"
+cp -f "$1"/{dev,test}.{ja,en}.gz "$2/data"
+for language in ja en; do
+    zcat "$1/train.$language.gz" | sed -n 1,30000p > "$2/data/train.$language"
+done
+zcat "$1/train.ja.gz" | sed -n 30001,40000p > "$2/data/mono.ja"
+zcat "$1/train.en.gz" | sed -n 40001,50000p > "$2/data/mono.en"
+
+# The text is tokenised already, so it gets no Moses chain.
+marian-wmt recipe run ja-en-nict --preset demo --data "$2/data" --out "$2/run" \
+    --set 'vocab.moses=[]' --set 'vocab_size={ja: 2000, en: 800}' --set first_length=1400u --set second_length=400u \
+    --set mining_lines=10k --set quarter_lines=2.5k --set half_lines=5k --set all_lines=10k
