@@ -10,7 +10,4 @@ done
 zcat "$1/train.ja.gz" | sed -n 30001,40000p > "$2/data/mono.ja"
 zcat "$1/train.en.gz" | sed -n 40001,50000p > "$2/data/mono.en"
 
-# The text is tokenised already, so it gets no Moses chain.
-marian-wmt recipe run ja-en-nict --preset demo --data "$2/data" --out "$2/run" \
-    --set 'vocab.moses=[]' --set 'vocab_size={ja: 2000, en: 800}' --set first_length=1400u --set second_length=400u \
-    --set mining_lines=10k --set quarter_lines=2.5k --set half_lines=5k --set all_lines=10k
+marian-wmt recipe run "$(dirname "$0")/tanaka.yml" --preset demo --data "$2/data" --out "$2/run"

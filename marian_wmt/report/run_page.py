@@ -27,8 +27,8 @@ def run_page(
     steps: Sequence[Manifest],
     results: Mapping[str, Any],
 ) -> Html:
-    """`test`, or else the last set, leads and gives the sample translations."""
-    names = sorted(comparisons, key=lambda name: name == "test")[::-1]
+    """The last set leads, and gives the sample translations."""
+    names = list(comparisons)[::-1]
     part, last = names[0], comparisons[names[0]]
     parts = [warning(results["notice"])] if results["notice"] else []
     parts += [overview(results)]

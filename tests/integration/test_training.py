@@ -23,8 +23,7 @@ from marian_wmt.recipe.tree import Tree
 
 CORE = Hardware(1)
 ARCHITECTURES = {
-    name: architectures.resolve(Tree("", name)).plain()
-    for name in catalog.built_in(catalog.ARCHITECTURES).items()
+    name: architectures.resolve(Tree("", name)).plain() for name in catalog.built_in(catalog.ARCHITECTURES)
 }
 QUICK = {
     "after": "30u",

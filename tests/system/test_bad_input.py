@@ -104,7 +104,8 @@ def test_a_bad_setting_ends_in_one_message(command, tmp_path, options, expected)
 
 
 def test_a_real_preset_needs_data(tmp_path):
-    assert "Give --data DIR" in refuse("recipe", "run", "cs-en-tbt", "--preset", "wmt", cwd=tmp_path)
+    assert "Give --data DIR" in refuse("recipe", "run", "cs-en-tbt", "--preset", "gpu", cwd=tmp_path)
+    assert "needs a login" in refuse("recipe", "run", "cs-en-tbt", "--preset", "wmt", cwd=tmp_path)
     assert "dim-emb: 1024" in succeed("recipe", "plan", "cs-en-tbt", "--preset", "wmt", cwd=tmp_path).stdout
     assert list(tmp_path.iterdir()) == []
 
