@@ -22,7 +22,7 @@ PREPARATION = """
 source: cs
 target: en
 steps:
-  clean: {do: clean, data: train, exclude: []}
+  clean: {do: clean, data: train, exclude: [], language_id: off}
   vocab: {do: subwords, data: clean, size: 4k, sample: 30k}
   encode: {do: encode, data: clean, vocab: vocab, max_length: 100}
 """

@@ -7,11 +7,13 @@ from typing import Any
 from marian_wmt.report.page import Html, element, join, note, section, table
 from marian_wmt.report.score_text import TITLES
 
+FEW_SYSTEMS = 6
+
 
 def overview(results: Mapping[str, Any]) -> Html:
     """`results` is the content of results.json."""
     grid, paper = results["grid"], results["paper"]
-    if not grid and not paper:
+    if not grid and not paper and len(results["systems"]) <= FEW_SYSTEMS:
         return Html()
     metric = "bleu" if "bleu" in results["signatures"] else next(iter(results["signatures"]))
     keys = list(dict.fromkeys(key for values in grid.values() for key in values))

@@ -187,3 +187,4 @@ def test_keys_stay_the_same_so_that_stored_runs_are_not_redone(folder):
     )
     plan = nodes(recipe="r.yml", data=folder / "data")
     assert (plan["back"].key, plan["report"].key) == ("d3184258e8beace0", "bd29bab6d032a69c")
+    assert nodes()["final"].key == "584e2e9c7ea523ef"  # the demo's
