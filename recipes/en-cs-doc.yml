@@ -39,6 +39,7 @@ presets:
 steps:
   clean:       {duplicates: false}  # a repeated sentence is context in another document
   target_mono: {duplicates: false}
+  target_sample: {whole_documents: true}
   vocab:       {symbols: ["¬"]}
 
   sequences:      &sequences {do: sequences, data: clean, max_characters: $max_characters, max_subwords: $max_subwords}

@@ -2,7 +2,7 @@ title: NICT's systems on the Tanaka corpus, in half an hour of one core
 extends: ja-en-nict
 
 settings:
-  vocab_size: {ja: 1500, en: 700}
+  vocab_size: {ja: 2400, en: 700}
   marian_base_arch: &arch {extends: tiny, enc-depth: 2, transformer-dim-ffn: 192, mini-batch-words: 600,
                            learn-rate: 0.002, lr-warmup: 50, lr-decay-inv-sqrt: [50], save-freq: 150u, valid-freq: 1000u}
   marian_big_arch:   {<<: *arch, seed: 2}

@@ -6,7 +6,7 @@ import random
 import tempfile
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, groupby, pairwise, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, TypeVar
@@ -36,6 +36,21 @@ def sample(rows: Iterable[Row], total: int, size: int, seed: int) -> Iterator[Ro
         if chance() * (total - passed) < size:
             size -= 1
             yield row
+
+
+def sample_documents(ids: Iterable[bytes], size: int, seed: int) -> Iterator[bool]:
+    """Whether each line is in a sample of whole documents of at most `size` lines, nested as in `sample`.
+
+    It holds a few bytes for each document. A line without an id is a document of its own.
+    """
+    import numpy as np
+
+    runs = ((name, sum(1 for _ in lines)) for name, lines in groupby(ids))
+    lengths = np.fromiter(chain.from_iterable([n] if name else repeat(1, n) for name, n in runs), np.int64)
+    order = np.random.default_rng(seed).permutation(len(lengths))
+    chosen = np.zeros(len(lengths), bool)
+    chosen[order[np.cumsum(lengths[order]) <= size]] = True
+    return map(bool, np.repeat(chosen, lengths))
 
 
 def shuffled(

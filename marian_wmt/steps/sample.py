@@ -1,11 +1,13 @@
 """Take a random part of a corpus."""
 
 from dataclasses import replace
+from itertools import compress
 
+from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import Count, Job, Outcome, Step
 from marian_wmt.corpus.rows import write_rows
-from marian_wmt.corpus.sampling import sample
-from marian_wmt.steps.artifacts import Corpus
+from marian_wmt.corpus.sampling import sample, sample_documents
+from marian_wmt.steps.artifacts import DOCUMENTS, Corpus
 
 
 class Sample(Step[Corpus]):
@@ -14,11 +16,18 @@ class Sample(Step[Corpus]):
     data: Corpus
     lines: Count
     seed: int = 1
+    whole_documents: bool = False
 
     def output(self) -> Corpus:
         return replace(self.data, expected_lines=min(self.lines, self.data.expected_lines))
 
     def run(self, job: Job) -> Outcome:
-        rows = sample(self.data.rows(), self.data.lines, self.lines, self.seed)
-        kept = write_rows(self.data.files(job.folder), job.progress.track(rows, self.lines))
+        data = self.data
+        rows = sample(data.rows(), data.lines, self.lines, self.seed)
+        if self.whole_documents and DOCUMENTS in data.labels:
+            ids = (name for (name,) in data.rows(DOCUMENTS))
+            rows = compress(data.rows(), sample_documents(ids, self.lines, self.seed))
+        kept = write_rows(data.files(job.folder), job.progress.track(rows, self.lines))
+        if data.lines and not kept:
+            raise UserError(f"a document of '{data.name}' has over {self.lines:,} lines. Check its ids.")
         return Outcome(f"kept {kept:,} of {self.data.lines:,}", {"lines": kept})

@@ -1,7 +1,7 @@
 import random
 import tracemalloc
 
-from marian_wmt.corpus.sampling import sample, shuffled
+from marian_wmt.corpus.sampling import sample, sample_documents, shuffled
 
 LINES = [b"line\t%d" % n for n in range(5000)]
 
@@ -41,3 +41,12 @@ def test_short_lines_too_stay_within_the_memory_bound(tmp_path):
     tracemalloc.stop()
     assert count == 60_000
     assert peak < 1.3 * (1 << 20)
+
+
+def test_a_sample_of_documents_cuts_none_and_is_nested():
+    ids = [name for n in range(300) for name in [b"%d" % n if n % 5 else b""] * (1 + n % 7)]
+    small, large, whole = (list(sample_documents(ids, size, seed=2)) for size in (200, 600, 9999))
+    assert (200 - 7 < sum(small) <= 200, 600 - 7 < sum(large) <= 600, all(whole)) == (True, True, True)
+    assert all(in_large for in_small, in_large in zip(small, large, strict=True) if in_small)
+    taken, left = ({name for name, kept in zip(ids, large, strict=True) if kept == side} for side in (1, 0))
+    assert taken & left == {b""}
