@@ -10,6 +10,7 @@ presets:
   wmt:
     arch: {extends: big, save-freq: 500u}  # one epoch is short, and each block must hold 8 checkpoints
     final_length: 1e
+    final.point: last  # as submitted; an epoch ends with an authentic block
     back_translated: real_czech
     forward_translated: real_english
     data.wmt15_16_18: [{sacrebleu: wmt15}, {sacrebleu: wmt16}, {sacrebleu: wmt18}]

@@ -48,7 +48,6 @@ steps:
 
   mix:       {authentic: sequences, back_translated: back_sequences, tag_source: false}
   cuni:      {dev: dev_sequences, windows: [8], marian: {max-length: $max_length}}
-  final:     {point: best}
   documents: {do: document, model: final, windows: $windows, split: true}
   sentences: {do: document, model: final, windows: false, split: true}
   fixed:     {model: documents}

@@ -86,7 +86,7 @@ steps:
     windows: [1, 8]
     marian: {after: $final_length, early-stopping: 0}  # the curve dips in each synthetic block
   last:  {do: checkpoint, of: cuni, beam: $beam}
-  final: {do: checkpoint, of: cuni, average: 8, beam: $beam}
+  final: {do: checkpoint, of: cuni, average: 8, point: best, beam: $beam}  # the last may lie in a dip
   fixed: {do: numbers, model: final}
 
   report: {do: report, systems: {baseline: baseline_model, unaveraged: last, final: fixed}}
