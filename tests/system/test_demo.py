@@ -99,16 +99,17 @@ def test_a_changed_setting_in_a_copied_run_redoes_only_what_depends_on_it(out, t
     change = ["cs-en-tbt", "--out", copy, "--set", "final.average=4"]
     plan = succeed("recipe", "plan", *change).stdout
     assert "run: average changed" in plan
-    assert "4 of 30 steps would run" in plan
+    assert "7 of 33 steps would run" in plan
     assert "mini-batch-words: 400" in plan
     succeed("recipe", "run", *change)
     redone = {path.parent.name.rpartition("-")[0] for path, _ in stamps(copy).items() - before.items()}
-    assert redone == {"final", "report.final.dev", "report.final.test", "report"}
+    decoded = {f"report.final.{part}{stage}" for part in ("dev", "test") for stage in ("", ".plain")}
+    assert redone == {"final", "fixed", *decoded, "report"}
     assert (copy / "model" / "model.npz").read_bytes() != (out / "model" / "model.npz").read_bytes()
 
 
 def test_the_other_commands_describe_the_run(out, home):
-    assert "30 of 30 steps done" in succeed("recipe", "status", cwd=home).stdout
+    assert "33 of 33 steps done" in succeed("recipe", "status", cwd=home).stdout
     assert "Training finished" in succeed("recipe", "logs", "cs-en-tbt", "tbt", cwd=home).stdout
     assert "mean of 8 checkpoints" in succeed("recipe", "logs", "final", "--out", out).stdout
     assert "Did you mean 'tbt'" in refuse("recipe", "logs", out, "tbtt")

@@ -66,10 +66,12 @@ def blocks_seen(out):
 class StopsInTheSecondBlock(ProgressWriter):
     def update(self, note, fraction=None, error=""):
         if note.startswith("update 50,"):
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
 
 
-def test_marian_sees_the_blocks_in_order_also_after_a_resume(experiment, tmp_path):
+def test_marian_sees_the_blocks_in_order_also_after_a_resume(experiment, tmp_path, request):
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)  # a background job ignores SIGINT
+    request.addfinalizer(lambda: signal.signal(signal.SIGUSR1, before))
     with pytest.raises(KeyboardInterrupt):
         run_in_process(experiment("fit.marian.after=400u"), StopsInTheSecondBlock)
     log = step_folder(tmp_path / "out", "fit") / "marian.log"
