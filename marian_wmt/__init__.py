@@ -23,11 +23,21 @@ if TYPE_CHECKING:
     from marian_wmt.translation.search import Sampling, Search
     from marian_wmt.translation.translator import ModelName, Translator
 
-__all__ = ["Hardware", "Hypothesis", "Sampling", "Search", "Translator", "UserError", "load"]
-__all__ += ["clean"]
-__all__ += ["mine"]
-__all__ += ["audit_numbers", "fix_numbers"]
-__all__ += ["apply_reranker", "tune_reranker"]
+__all__ = [
+    "Hardware",
+    "Hypothesis",
+    "Sampling",
+    "Search",
+    "Translator",
+    "UserError",
+    "apply_reranker",
+    "audit_numbers",
+    "clean",
+    "fix_numbers",
+    "load",
+    "mine",
+    "tune_reranker",
+]
 
 _HOMES = {
     "Hardware": "core.hardware",

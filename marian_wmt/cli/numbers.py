@@ -1,15 +1,14 @@
 """`marian-wmt numbers`."""
 
 import json
-import shutil
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
+
+from marian_wmt.cli.held_back import held_back
 
 if TYPE_CHECKING:
     from marian_wmt.numbers.options import Options
@@ -55,7 +54,7 @@ def fix(
     options = Options(tolerance, convert, currency and currency.upper(), _rates(rate or []))
     protect([source, translation], [output or STDOUT])
     tally = Tally()
-    with _held_back() if output in (None, STDOUT) else writing(output or STDOUT) as file:
+    with held_back() if output in (None, STDOUT) else writing(output or STDOUT) as file:
         for batch in _checked(source, translation, pair, options, lexicon, threads, tally):
             file.write(("\n".join(batch.texts()) + "\n").encode())
             for line, fault in batch.faults() if explain else ():
@@ -79,7 +78,7 @@ def audit(
     from marian_wmt.numbers.tally import Tally, fault_as_json
 
     tally, comma = Tally(), ""
-    with _held_back() as file:
+    with held_back() as file:
         for batch in _checked(source, translation, pair, Options(tolerance), lexicon, threads, tally):
             for line, fault in batch.faults():
                 if as_json:
@@ -116,18 +115,6 @@ def _checked(
         raise typer.BadParameter("only one of SRC and HYP can be standard input.")
     fixer = Fixer(parse_pair(pair), options, lexicon)
     return checked(fixer, read_text_rows([source, translation]), tally, threads)
-
-
-@contextmanager
-def _held_back() -> Iterator[IO[bytes]]:
-    """A file that is printed only if the block succeeds: unequal lengths show at the very end."""
-    from tempfile import TemporaryFile
-
-    with TemporaryFile() as file:
-        yield file
-        file.seek(0)
-        shutil.copyfileobj(file, sys.stdout.buffer)
-        sys.stdout.flush()
 
 
 def _rates(given: list[str]) -> dict[str, float]:

@@ -1,10 +1,11 @@
 """`marian-wmt rerank`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from marian_wmt.cli.held_back import held_back
 
 app = typer.Typer(help="Combine systems by choosing among their translations.", no_args_is_help=True)
 
@@ -92,18 +93,13 @@ def apply(
     weights: Annotated[Path, typer.Option(metavar="FILE", help="What `rerank tune` wrote.")],
 ) -> None:
     """Print the best candidate for each source line."""
-    import shutil
-    import tempfile
 
     from marian_wmt.translation.reranking import apply_reranker
 
     outputs = _named(hypotheses)
     _check_files([*outputs.values(), src, weights], Path("-"))
-    with tempfile.TemporaryFile() as held:  # so that a fault late in a list leaves no partial output
-        held.writelines(f"{line}\n".encode() for line in apply_reranker(outputs, src, weights))
-        held.seek(0)
-        with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
-            shutil.copyfileobj(held, stdout)
+    with held_back() as file:
+        file.writelines(f"{line}\n".encode() for line in apply_reranker(outputs, src, weights))
 
 
 @app.command()

@@ -37,13 +37,12 @@ def _blocks(step: Manifest) -> Html:
 
 def _windows(step: Manifest) -> Html:
     scored = sorted(step.facts["windows"], key=lambda window: len(window["updates"]))
+    best = {size: windows.best(scored, size) for size in {len(window["updates"]) for window in scored}}
     rows = [
         [
             len(updates := window["updates"]),
             " to ".join(f"{update:,}" for update in dict.fromkeys([updates[0], updates[-1]])),
-            element(
-                "strong" if window is windows.best(scored, len(updates)) else "span", f"{window['bleu']:.2f}"
-            ),
+            element("strong" if window is best[len(updates)] else "span", f"{window['bleu']:.2f}"),
             blocks.describe(blocks.mix(updates, step.facts["blocks"])),
         ]
         for window in scored

@@ -5,6 +5,7 @@ windows, so no batch mixes two kinds.
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, islice
 
@@ -71,12 +72,7 @@ def spans(blocks: Sequence[Block], seen: Mapping[int, int], last: int) -> list[S
 
 def mix(updates: Iterable[int], seen: Sequence[Span]) -> dict[str, int]:
     """How many of the checkpoints at `updates` were saved in each kind of block."""
-    counts: dict[str, int] = {}
-    for update in updates:
-        for kind, start, stop in seen:
-            if start < update <= stop:
-                counts[kind] = counts.get(kind, 0) + 1
-    return counts
+    return dict(Counter(kind for update in updates for kind, start, stop in seen if start < update <= stop))
 
 
 def describe(counts: Mapping[str, int]) -> str:

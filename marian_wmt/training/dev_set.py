@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from functools import cached_property
 from pathlib import Path
 
 from marian_wmt.core.hardware import Hardware
-from marian_wmt.corpus.languages import language_of
 from marian_wmt.scoring.bleu import Bleu
+from marian_wmt.scoring.comparison import by_origin
 
 
 @dataclass(frozen=True)
@@ -19,18 +19,20 @@ class DevSet:
     origins: Sequence[str] | None
     pair: tuple[str, str]
 
-    @property
-    def _counted(self) -> list[bool]:
-        original = [language_of(origin) == language_of(self.pair[0]) for origin in self.origins or ()]
-        return original if any(original) else [True] * len(self.sources)
+    @cached_property
+    def _counted(self) -> Sequence[int]:
+        return by_origin(self.origins or (), self.pair[0]).get("original") or range(len(self.sources))
+
+    def _of(self, lines: Sequence[str]) -> list[str]:
+        return [lines[number] for number in self._counted]
 
     def __str__(self) -> str:
-        counted = self._counted
-        return "dev" if all(counted) else f"the {sum(counted):,} original lines of dev"
+        count = len(self._counted)
+        return "dev" if count == len(self.sources) else f"the {count:,} original lines of dev"
 
     def bleu(self, translations: Sequence[str]) -> float:
         """Score a translation of the whole set."""
-        return self._bleu(list(compress(translations, self._counted)))
+        return self._bleu(self._of(translations))
 
     def bleu_of(self, model: Path, hardware: Hardware) -> float:
         """Score a short-lived model folder."""
@@ -38,11 +40,11 @@ class DevSet:
         from marian_wmt.translation.translator import Translator
 
         translator = Translator(replace(Model.open(model), cached=False), hardware=hardware)
-        return self._bleu(translator.translate(compress(self.sources, self._counted)))
+        return self._bleu(translator.translate(self._of(self.sources)))
 
     def _bleu(self, translations: Sequence[str]) -> float:
         metric = Bleu(self.pair[1])
-        references = [list(compress(self.references, self._counted))]
+        references = [self._of(self.references)]
         return float(
             metric.score(metric.statistics(translations, range(len(translations)), references).sum(0))
         )
