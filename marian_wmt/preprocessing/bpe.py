@@ -6,8 +6,8 @@ from itertools import pairwise, repeat
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
+from marian_wmt.core.memo import Memo
 from marian_wmt.corpus.text import read_lines
-from marian_wmt.preprocessing.memo import Memo
 from marian_wmt.preprocessing.subwords import tidy
 
 JOINER = "@@"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
-from marian_wmt.preprocessing.memo import Memo
+from marian_wmt.core.memo import Memo
 from marian_wmt.preprocessing.subwords import tidy
 from marian_wmt.preprocessing.truecasing import Truecaser
 

@@ -4,18 +4,9 @@ import re
 import sys
 from collections.abc import Callable
 
+from marian_wmt.core.memo import Memo
+
 _IDEOGRAPH_OR_OTHERS = re.compile("[\u4e00-\u9fa5]|[^\u4e00-\u9fa5]+")
-
-
-class _Memo(dict[str, bytes]):
-    """A dictionary that works out what it lacks. A hit costs no Python call."""
-
-    def __init__(self, work: Callable[[str], bytes]) -> None:
-        self._work = work
-
-    def __missing__(self, key: str) -> bytes:
-        value = self[key] = self._work(key)
-        return value
 
 
 def characters(line: str) -> bytes:
@@ -33,8 +24,10 @@ class Words:
     def __init__(self, tokenise: Callable[[str], str], name: str = "") -> None:
         self._tokenise, self._name = tokenise, name
         self.stops_at_spaces = name in ("13a", "none")
-        self._numbers: _Memo = _Memo(lambda token: len(self._numbers).to_bytes(4, sys.byteorder))
-        self._pieces = _Memo(self._piece)
+        self._numbers: Memo[bytes] = Memo(
+            lambda _: len(self._numbers).to_bytes(4, sys.byteorder), bounded=False
+        )
+        self._pieces = Memo(self._piece)
 
     def __call__(self, line: str) -> bytes:
         if self._name == "13a" and "\n" not in line:

@@ -6,8 +6,8 @@ from itertools import islice
 import pytest
 from sacremoses import MosesPunctNormalizer, MosesTokenizer, MosesTruecaser
 
+from marian_wmt.core import memo
 from marian_wmt.corpus.text import read_lines
-from marian_wmt.preprocessing import memo
 from marian_wmt.preprocessing.chain import Chain
 from marian_wmt.preprocessing.learning import Learner
 from marian_wmt.preprocessing.moses import Moses
