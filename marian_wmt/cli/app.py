@@ -5,7 +5,7 @@ import signal
 import sys
 import warnings
 from io import TextIOWrapper
-from typing import cast
+from typing import Annotated, cast
 
 import typer
 
@@ -31,8 +31,20 @@ app.add_typer(engine.app, name="engine")
 app.command()(doctor.doctor)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"marian-wmt {version('marian-wmt')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _exit_cleanly_on_signals() -> None:
+def _exit_cleanly_on_signals(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup stays nohup
             signal.signal(number, lambda received, frame: sys.exit(128 + received))

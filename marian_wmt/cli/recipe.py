@@ -18,6 +18,9 @@ Preset = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="What size to build. Default: demo without data, else gpu or cpu."),
 ]
+Pair = Annotated[
+    str | None, typer.Option(metavar="SRC-TGT", help="Other languages than the recipe's, as in de-en.")
+]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/RECIPE.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a variable or a STEP.SETTING.")
@@ -45,6 +48,7 @@ Run = Annotated[
 def run(
     recipe: RecipeName,
     data: Data = None,
+    pair: Pair = None,
     preset: Preset = None,
     out: Out = None,
     settings: Settings = None,
@@ -59,7 +63,7 @@ def run(
 
     engine = Marian.locate(marian).program if marian else None
     experiment = Experiment(
-        recipe, data=data, preset=preset, out=out, settings=settings or (), on=on, marian=engine
+        recipe, data=data, preset=preset, out=out, settings=_changes(pair, settings), on=on, marian=engine
     )
     with run_display.RunDisplay(experiment) as display:
         finished = experiment.run(display, detach)
@@ -71,6 +75,7 @@ def run(
 def plan(
     recipe: RecipeName,
     data: Data = None,
+    pair: Pair = None,
     preset: Preset = None,
     out: Out = None,
     settings: Settings = None,
@@ -80,9 +85,8 @@ def plan(
     from marian_wmt.cli import listings
     from marian_wmt.recipe.experiment import Experiment
 
-    print(
-        listings.plan(Experiment(recipe, data=data, preset=preset, out=out, settings=settings or (), on=on))
-    )
+    changes = _changes(pair, settings)
+    print(listings.plan(Experiment(recipe, data=data, preset=preset, out=out, settings=changes, on=on)))
 
 
 @app.command("list")
@@ -95,7 +99,12 @@ def list_recipes() -> None:
 
 @app.command()
 def show(
-    recipe: RecipeName, data: Data = None, preset: Preset = None, out: Out = None, settings: Settings = None
+    recipe: RecipeName,
+    data: Data = None,
+    pair: Pair = None,
+    preset: Preset = None,
+    out: Out = None,
+    settings: Settings = None,
 ) -> None:
     """Print a recipe as written, or, given options, as `run` would resolve it."""
     from marian_wmt.cli import listings
@@ -103,10 +112,8 @@ def show(
     from marian_wmt.recipe import catalog
     from marian_wmt.recipe.experiment import Experiment
 
-    if data or preset or settings:
-        print(
-            listings.resolved(Experiment(recipe, data=data, preset=preset, out=out, settings=settings or ()))
-        )
+    if (changes := _changes(pair, settings)) or data or preset:
+        print(listings.resolved(Experiment(recipe, data=data, preset=preset, out=out, settings=changes)))
     else:
         print(*read_lines(catalog.locate(recipe, catalog.RECIPES)), sep="\n")
 
@@ -151,3 +158,11 @@ def cancel(run: Run = None, out: Out = None) -> None:
     from marian_wmt.runners.run_folder import RunFolder
 
     typer.echo(cancelling.cancel(RunFolder(out) if out else RunFolder.find(run)), err=True)
+
+
+def _changes(pair: str | None, settings: list[str] | None) -> list[str]:
+    """`--pair de-en` is short for `--set source=de --set target=en`."""
+    from marian_wmt.corpus.languages import parse_pair
+
+    languages = zip(("source", "target"), parse_pair(pair), strict=True) if pair else ()
+    return [*(f"{side}={language}" for side, language in languages), *(settings or ())]
