@@ -17,6 +17,8 @@ MAX_DEPTH = 32
 MAX_VALUES = 100_000
 
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_LAYOUT = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.MULTILINE)
+"""The spaces that YAML's syntax needs. Text copied from a web page has no-break ones there."""
 
 
 def read_file(path: Path) -> Tree:
@@ -24,7 +26,8 @@ def read_file(path: Path) -> Tree:
         raise UserError(f"{path} is over {MAX_BYTES >> 20} MB, so it is no recipe. Name a YAML file.")
     # The loader in C is ten times as fast, but deep nesting would overflow its stack.
     loader = yaml.CBaseLoader if path.is_relative_to(RECIPES) and yaml.__with_libyaml__ else yaml.BaseLoader
-    return _Reader(lambda line: f"{path}, line {line}").read("\n".join(read_lines(path)), loader)
+    text = _LAYOUT.sub(lambda spaces: " " * len(spaces[0]), "\n".join(read_lines(path)))
+    return _Reader(lambda line: f"{path}, line {line}").read(text, loader)
 
 
 def read_value(text: str, place: str) -> Tree:

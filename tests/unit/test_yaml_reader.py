@@ -31,6 +31,11 @@ def test_a_file_saved_on_windows_keeps_its_values_and_lines(tmp_path):
     assert tree.get("a").get("c").place.endswith("r.yml, line 4")
 
 
+def test_a_file_copied_from_a_web_page_may_be_laid_out_with_no_break_spaces(tmp_path):
+    text = "a:\n  b: [1, 2]\n  c:\n    - v".replace(" ", "\u00a0") + "\u00a0Praze"
+    assert read(tmp_path, text).plain() == {"a": {"b": [1, 2], "c": ["v\u00a0Praze"]}}
+
+
 def test_anchors_and_merges_work(tmp_path):
     assert read(tmp_path, "a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}").plain()["b"] == {"x": 1, "y": 3}
 
