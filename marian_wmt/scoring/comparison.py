@@ -199,7 +199,10 @@ def _text_warnings(systems: Mapping[str, Sequence[str]], references: References)
                 f"{name} looks tokenised: {count:,} lines end in ' .'. "
                 "Only scores of detokenised text can be compared with published ones."
             )
-        if (count := sum(not unicodedata.is_normalized("NFC", line) for line in lines)) > len(lines) / 10:
+        count, composed = (
+            sum(not unicodedata.is_normalized(form, line) for line in lines) for form in ("NFC", "NFD")
+        )
+        if count > (count + composed) / 10:  # of the lines with accents, which in English are few
             yield (
                 f"{name} is not in Unicode form NFC on {count:,} of its lines, so letters that look alike "
                 "may not match. Keep systems and references in one form."

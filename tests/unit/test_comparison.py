@@ -77,6 +77,12 @@ def test_decomposed_accents_are_flagged():
     assert warning.startswith("mac is not in Unicode form NFC")
 
 
+def test_decomposed_accents_are_flagged_in_a_language_that_has_few():
+    (warning,) = compare({"mac": [*["tea"] * 30, "cafe\u0301"]}, [[*["tea"] * 30, "café"]], PAIR).warnings
+    assert "NFC on 1 of its lines" in warning
+    assert not compare({"stray": [*["café"] * 30, "cafe\u0301"]}, [["café"] * 31], PAIR).warnings
+
+
 def test_tokenised_output_is_flagged():
     (warning,) = compare({"moses": [f"{line} ." for line in REFERENCE]}, [REFERENCE], PAIR).warnings
     assert warning.startswith("moses looks tokenised")
