@@ -11,11 +11,13 @@ from marian_wmt.core.errors import UserError, describe
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.core.plan import Node
 from marian_wmt.core.progress import Progress, ProgressWriter
+from marian_wmt.engine import checkpoints
 from marian_wmt.engine.marian import using
 from marian_wmt.runners.run_folder import RunFolder
 from marian_wmt.runners.slurm import commands
 from marian_wmt.runners.slurm.requests import Request
 from marian_wmt.runners.worker import STARTING, Worker
+from marian_wmt.training import block_data
 
 TIME_IS_NEAR = signal.SIGURG
 """Slurm sends it ahead of the time limit to all of a job's processes, and so to Marian, in a container too.
@@ -47,6 +49,7 @@ class Task:
         import submitit
 
         signal.signal(signal.SIGCONT, signal.SIG_DFL)  # which submitit would log in every process
+        saved = _saved_training(self.node.folder)
         worker = Worker(self.node, self._hardware())
         received = set()
 
@@ -61,7 +64,7 @@ class Task:
             return
         if not (received if self.node.step.resumes else signal.SIGTERM in received):
             raise UserError(problem)
-        if TIME_IS_NEAR in received and not self._gains_by_requeue():
+        if TIME_IS_NEAR in received and not self._gains_by_requeue(saved):
             raise UserError(
                 f"it did not fit into its time limit. Give `{self.node.step.kind}` more `time` in the "
                 "profile, or cut the work into more `shards`."
@@ -71,7 +74,10 @@ class Task:
             commands.requeue(job)
         sys.exit("Stopped by Slurm.")
 
-    def _gains_by_requeue(self) -> bool:
+    def _gains_by_requeue(self, saved: tuple[bool, int]) -> bool:
+        """Whether the next job would start further on than this one, which found `saved`."""
+        if self.node.step.kind == "train":
+            return _saved_training(self.node.folder) != saved
         return self.node.step.resumes and Progress.read(self.node.folder).note != STARTING
 
     def _hardware(self) -> Hardware:
@@ -83,3 +89,9 @@ class Task:
                 f"{len(gpus)} of them. Check the profile's partition and `setup`."
             )
         return Hardware(self.request.cores, gpus)
+
+
+def _saved_training(folder: Path) -> tuple[bool, int]:
+    """Whether a training has its blocks laid out, and the update of its newest whole save."""
+    updates = map(checkpoints.saved_update, folder.glob("model*.npz"))
+    return (folder / block_data.FILE).exists(), max(filter(None, updates), default=0)

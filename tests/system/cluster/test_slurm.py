@@ -157,6 +157,25 @@ def test_a_training_is_never_doubled_and_saves_when_cancelled_or_requeued(run):
     run.assert_lost_nothing()
 
 
+def test_a_training_whose_blocks_outlast_the_time_limit_fails_and_is_not_requeued(run, tmp_path):
+    """Fitted batches are measured by a trial in a folder of its own, and here that never ends."""
+    marian = f"""
+        case "$PWD" in */.partial-*) touch {tmp_path}/trial; exec sleep 600; esac
+        exec {sys.executable} -m pymarian "$@"
+    """
+    recipe = TRAINING.replace("data: train, arch", "data: mix, arch").replace(
+        "mini-batch-words: 100", "mini-batch-fit: true"
+    )
+    recipe += "  mix: {do: mix, authentic: train, back_translated: train, order: blocks, tag_source: false}"
+    run.write(recipe, json.dumps({"marian": script(tmp_path / "marian", marian).name, "slurm": {"cores": 1}}))
+    run.submit()
+    wait_for((tmp_path / "trial").exists, pause=0.3)
+    [job] = [row.split()[0] for row in run.slurm.queue("%i %j") if " fit-" in row]
+    run.slurm("scancel", "--signal=URG", job)  # as ahead of the time limit
+    wait_for(lambda: run.slurm.queue("%T", f"--jobs={job}") in ([], ["PENDING"]), pause=0.3)
+    assert re.search(r"fit +failed .* did not fit into its time limit. Give `train` more", run.status())
+
+
 def test_two_gpu_jobs_get_different_devices(run, tmp_path):
     """The cards are stand-ins, so Marian is told to use a core after the two have met."""
     script(tmp_path / "nvidia-smi", "echo '0, GPU-aaa, 16000, 6.1, A'; echo '1, GPU-bbb, 16000, 6.1, B'")
