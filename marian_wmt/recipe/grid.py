@@ -33,7 +33,8 @@ class Grid:
         return [dict(zip(self._axes, choice, strict=True)) for choice in choices]
 
     def values(self, point: Point) -> dict[str, Any]:
-        return {key: self._axes[key].value[index] for key, index in point.items()}
+        """In the order in which the grid is written, since the order enters the report's key."""
+        return {key: axis.value[point[key]] for key, axis in self._axes.items() if key in point}
 
     def changes(self, point: Point) -> list[tuple[str, Tree]]:
         return [(key, Tree.wrap(self._axes[key].place, value)) for key, value in self.values(point).items()]

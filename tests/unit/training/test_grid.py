@@ -37,6 +37,11 @@ def test_steps_are_shared_and_named_after_the_values_that_reach_them(plan):
     assert len(steps["report.choice"].among) == 4
 
 
+def test_the_report_lists_the_grid_as_written_and_so_keeps_its_key_from_run_to_run(plan):
+    grid = {"tbt.marian.seed": [2, 3], "final.average": [2, 8], "mix.tag_source": [True, False]}
+    assert list(plan(f"grid: {grid}")["report"].grid["final+seed2+average2+tag_source"]) == list(grid)
+
+
 def test_variables_and_mappings_can_vary(plan):
     steps = plan("grid: {final_length: [5u, 6u], tbt.marian: [{seed: 2}, {seed: 3}]}")
     assert {"after": "6u", "seed": 2}.items() <= steps["tbt+6u+marian-1"].options.items()
