@@ -21,6 +21,7 @@ from marian_wmt.core.hardware import Hardware
 from marian_wmt.corpus.formats import parse_markup
 from marian_wmt.corpus.inputs import Input, open_corpus
 from marian_wmt.corpus.languages import language_of, parse_pair
+from marian_wmt.corpus.overwriting import protect
 from marian_wmt.corpus.rows import Row, batches, read_rows, write_rows
 from marian_wmt.corpus.sampling import sample, scratch_folder
 from marian_wmt.corpus.text import STDIN, decoded, label
@@ -28,6 +29,7 @@ from marian_wmt.corpus.text import STDIN, decoded, label
 FileName = str | os.PathLike[str]
 Rows = Callable[[], Iterable[Row]]
 
+TALLY = "clean.json"
 FORMAT = 1
 
 
@@ -53,7 +55,7 @@ def clean(
     languages = corpus.languages if len(corpus.languages) == 2 else (_mono_language(paths[0], tags),)
     outputs = [folder / f"clean.{column}.gz" for column in (*languages, *corpus.labels)]
     excluded = [Path(name) for name in ([exclude] if isinstance(exclude, str | os.PathLike) else exclude)]
-    _protect([*paths, *excluded], outputs)
+    protect([*paths, *excluded], [*outputs, folder / TALLY])
     held_out = [line for path in excluded for line in _held_out(path, tags)]
     model = None if rules.language_id == "off" else named_model(lid_model) or fetch_model()
     folder.mkdir(parents=True, exist_ok=True)
@@ -66,7 +68,7 @@ def clean(
         selection = Selection(" and ".join(map(label, paths)), languages, rules, filters.notes() + flaws)
         verdicts = filters.judge(_told(rows(), "checked", progress), cores or Hardware.visible().cores)
         tally = selection.write(verdicts, lambda: _told(rows(), "sorted out", progress), outputs)
-    write_record(folder / "clean.json", FORMAT, asdict(tally))
+    write_record(folder / TALLY, FORMAT, asdict(tally))
     return tally
 
 
@@ -82,12 +84,6 @@ def _mono_language(path: Path, tags: Sequence[str]) -> str:
     """A lone file is in the first language, unless its name says otherwise, as `news.en.gz` does."""
     named = [language_of(suffix[1:]) for suffix in path.suffixes if "-" not in suffix]
     return next((tag for tag in tags if language_of(tag) in named), tags[0])
-
-
-def _protect(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
-    for path in inputs:
-        if path.resolve() in [output.resolve() for output in outputs]:
-            raise UserError(f"the result would overwrite {path}. Choose another folder for it.")
 
 
 def _held_out(path: Path, tags: Sequence[str]) -> Iterator[str]:

@@ -1,14 +1,12 @@
 """Decide where each input's translation goes, before any work is done."""
 
-import os
-import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.corpus.text import STDIN, label
+from marian_wmt.corpus.overwriting import STDOUT, protect
 
-STDOUT = Path("-")
+__all__ = ["STDOUT", "destinations", "protect"]
 
 
 def destinations(inputs: Sequence[str], file_names: Sequence[str], output: str | None) -> list[Path]:
@@ -29,21 +27,3 @@ def destinations(inputs: Sequence[str], file_names: Sequence[str], output: str |
             )
         taken[file_name] = name
     return [path / file_name for file_name in file_names]
-
-
-def protect(originals: Iterable[Path], outputs: Iterable[Path]) -> None:
-    """Refuse an output that is one of `originals`, under any name or through a redirection."""
-    known = {_identity(path, standard=0): path for path in originals}
-    for output in outputs:
-        identity = _identity(output, standard=1)
-        if identity and identity in known:
-            name = "The output" if output == STDOUT else output
-            raise UserError(f"{name} would overwrite {label(known[identity])}. Write it somewhere else.")
-
-
-def _identity(path: Path, standard: int) -> tuple[int, int] | None:
-    try:
-        status = os.fstat(standard) if path == STDIN else path.stat()
-    except OSError:
-        return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import IO
 
 from marian_wmt.core.errors import UserError
+from marian_wmt.corpus.overwriting import STDOUT, protect
 from marian_wmt.corpus.sources import open_source
 from marian_wmt.corpus.text import STDIN, writing
-from marian_wmt.translation.destinations import STDOUT, destinations, protect
+from marian_wmt.translation.destinations import destinations
 from marian_wmt.translation.document_ids import with_ids
 from marian_wmt.translation.job import Hypothesis
 from marian_wmt.translation.model import Model

@@ -1,9 +1,10 @@
 import gzip
 import json
 import os
+import subprocess
 
 import pytest
-from commands import refuse, succeed
+from commands import COMMAND, refuse, succeed
 from lid_model import lid_model
 
 import marian_wmt
@@ -126,6 +127,12 @@ def test_an_input_is_never_overwritten(text, save, clean, tmp_path):
     clean(save("a.cs", text["cs"]))
     with pytest.raises(UserError, match="would overwrite"):
         clean(tmp_path / "out" / "clean.cs.gz")
+    before = (result := tmp_path / "out" / "clean.cs.gz").read_bytes()
+    with result.open("rb") as redirected:
+        command = [*COMMAND, "clean", "-", "--pair", "cs", "-o", result.parent, "--language-id", "off"]
+        answer = subprocess.run(command, stdin=redirected, capture_output=True, text=True)
+    assert answer.returncode and "would overwrite standard input" in answer.stderr
+    assert result.read_bytes() == before
 
 
 @pytest.mark.parametrize(("name", "pair"), [("news", "en"), ("news", "en-cs"), ("news.2019.en.txt", "cs-en")])
