@@ -28,6 +28,12 @@ Count = Annotated[PositiveInt, BeforeValidator(_spelt_out)]
 """A whole number, which may be written as 32k or 12.5M."""
 
 
+def switched(value: object) -> object:
+    """Let a group of settings be written as true, for its defaults, or as false."""
+    word = str(value).lower()
+    return {} if word in ("true", "yes", "on") else None if word in ("false", "no", "off") else value
+
+
 @dataclass(frozen=True)
 class Resources:
     """The most that a step can use. It must also run on one core, and without a GPU."""

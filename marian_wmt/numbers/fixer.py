@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Self, cast
 
+from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import read_record, write_record
 from marian_wmt.numbers.context import MAX_QUANTITIES
 from marian_wmt.numbers.doubts import doubtful
@@ -48,9 +49,13 @@ class Fixer:
     @classmethod
     def load(cls, folder: Path) -> Self:
         """The fixer of a model folder."""
-        record = read_record(folder / FILE, FORMAT)
-        tables = folder / TABLES if record["lexicon"] else None
-        return cls((record["source"], record["target"]), Options(**record["options"]), tables)
+        record = read_record(path := folder / FILE, FORMAT)
+        try:
+            pair, options = (record["source"], record["target"]), Options(**record["options"])
+            tables = folder / TABLES if record["lexicon"] else None
+        except (KeyError, TypeError) as error:
+            raise UserError(f"{path} is damaged ({error}). Copy the model's folder again.") from error
+        return cls(pair, options, tables)
 
     def save(self, folder: Path) -> None:
         for name in (FILE, TABLES):  # they may be links to another model's

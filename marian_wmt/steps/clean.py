@@ -10,7 +10,6 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 from marian_wmt.cleaning.model_file import fetch_model, named_model
 from marian_wmt.cleaning.rules import SAMPLE_ROWS, LanguageId, Rules, character_weight
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.files import digest
 from marian_wmt.core.source_files import SourceFile
 from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.languages import language_of
@@ -55,7 +54,7 @@ class Clean(Step[Text]):
 
     @field_validator("lid_model", mode="before")
     @classmethod
-    def _by_content(cls, name: object, info: ValidationInfo) -> object:
+    def _named_model(cls, name: object, info: ValidationInfo) -> object:
         """The model enters the key by content, also when the environment names it."""
         if info.data.get("language_id") == "off":
             return None
@@ -65,7 +64,7 @@ class Clean(Step[Text]):
             path = named_model(None if name is None else str(name))
         except UserError as error:
             raise ValueError(f"cannot be {error}") from None
-        return path and SourceFile(path=path, digest=digest(path))
+        return path and SourceFile.of(path)
 
     def settings(self) -> dict[str, Any]:
         """Stored runs were made without language ID, so it is `off` that stays out of the key."""

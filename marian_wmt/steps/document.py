@@ -6,22 +6,20 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.files import digest
 from marian_wmt.core.source_files import SourceFile
-from marian_wmt.core.step import Count, Job, Outcome, Step
+from marian_wmt.core.step import Count, Job, Outcome, Step, switched
 from marian_wmt.document.separator import SEPARATOR
 from marian_wmt.document.settings import Settings
 from marian_wmt.document.windows import Sizes
 from marian_wmt.steps.artifacts import System
-from marian_wmt.steps.translate import switched
 
 
-def _by_content(value: object) -> object:
+def _named_file(value: object) -> object:
     if not isinstance(value, str | Path):
         return value
     if not (path := Path(value).expanduser().absolute()).is_file():
         raise ValueError(f"names no file: {path}")
-    return SourceFile(path=path, digest=digest(path))
+    return SourceFile.of(path)
 
 
 class Windows(BaseModel):
@@ -39,7 +37,7 @@ class Document(Step[System]):
     model: System
     windows: Annotated[Windows | None, BeforeValidator(switched)] = Windows()
     split: bool = True
-    udpipe: Annotated[SourceFile | None, BeforeValidator(_by_content)] = None
+    udpipe: Annotated[SourceFile | None, BeforeValidator(_named_file)] = None
 
     def output(self) -> System:
         if (sizes := self.windows) and sizes.before + sizes.main > sizes.total:

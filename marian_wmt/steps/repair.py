@@ -14,8 +14,8 @@ from marian_wmt.numbers.options import TOLERANCE, Options
 from marian_wmt.numbers.streams import MAX_CORES, checked
 from marian_wmt.numbers.tally import Tally
 from marian_wmt.steps.align import Lexicon
-from marian_wmt.steps.artifacts import Bitext, Corpus, Language, Shards, Text
-from marian_wmt.steps.join import Join
+from marian_wmt.steps.artifacts import Bitext, Language, Shards, Text
+from marian_wmt.steps.artifacts.portion import Portion
 from marian_wmt.steps.split import ShardCount, Split
 
 
@@ -51,32 +51,28 @@ class Repair(Fixing[Text]):
     shard: NonNegativeInt = 0
 
     def output(self) -> Bitext:
-        if isinstance(self.data, Shards) != bool(self.shard):
-            raise UserError("`shard` picks one output of a `split` step. Did you mean `shards`?")
-        whole, pair = self._whole(), self._pair()
+        portion, pair = self._portion(), self._pair()
         check_pair(pair)
         self.options(pair)
-        share = whole.expected_lines // (self.data.count if isinstance(self.data, Shards) else 1)
-        return Bitext(languages=whole.languages, synthetic=pair[1], labels=whole.labels, expected_lines=share)
+        return Bitext(
+            languages=portion.whole.languages,
+            synthetic=pair[1],
+            labels=portion.whole.labels,
+            expected_lines=portion.expected_lines,
+        )
 
     def expand(self, add: AddStep) -> Step[Text]:
         if self.shards == 1 or isinstance(self.data, Shards):
             return self
-        split = add("split", Split(data=self.data, shards=self.shards))
-        each = ({"data": split, "shards": 1, "shard": shard} for shard in range(1, self.shards + 1))
-        return Join(parts=tuple(add(str(one["shard"]), self.model_copy(update=one)) for one in each))
+        return Split(data=self.data, shards=self.shards).spread(self, add)
 
     def resources(self) -> Resources:
         return Resources(cores=MAX_CORES)
 
     def run(self, job: Job) -> Outcome:
-        data, output, pair, tally = self.data, self.output(), self._pair(), Tally()
-        columns = (*pair, *output.labels)
-        if isinstance(data, Shards):
-            paths, total = [data.file(self.shard, column) for column in columns], data.lines(self.shard)
-        else:
-            paths, total = [data.file(column) for column in columns], data.lines
-        rows = job.progress.track(read_text_rows(paths), total)
+        portion, output, pair, tally = self._portion(), self.output(), self._pair(), Tally()
+        columns, total = (*pair, *output.labels), portion.lines
+        rows = job.progress.track(read_text_rows(list(map(portion.file, columns))), total)
 
         def kept() -> Iterator[Row]:
             for batch in checked(self.fixer(pair), rows, tally, job.hardware.cores):
@@ -88,12 +84,12 @@ class Repair(Fixing[Text]):
         summary = f"dropped {total - lines:,} of {total:,} pairs" if self.action == "drop" else str(tally)
         return Outcome(summary, {"lines": lines, "numbers": tally.as_json()})
 
-    def _whole(self) -> Corpus:
-        return self.data.whole if isinstance(self.data, Shards) else self.data
+    def _portion(self) -> Portion:
+        return Portion(self.data, self.shard)
 
     def _pair(self) -> tuple[str, str]:
         """The authentic language, and then the synthetic one."""
-        whole = self._whole()
+        whole = self._portion().whole
         if not (synthetic := self.synthetic or whole.synthetic) or len(whole.languages) != 2:
             raise UserError(
                 f"'{whole.name}' does not say which side a machine wrote. Name its language as `synthetic`."

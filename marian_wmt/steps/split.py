@@ -7,9 +7,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from marian_wmt.core.step import Count, Job, Outcome, Step
+from marian_wmt.core.step import AddStep, Count, Job, Outcome, Step
 from marian_wmt.corpus.rows import Row, write_rows
-from marian_wmt.steps.artifacts import DOCUMENTS, Corpus, Language, Shards
+from marian_wmt.steps.artifacts import DOCUMENTS, Corpus, Language, Shards, Text
+from marian_wmt.steps.join import Join
 
 MAX_SHARDS = 10_000
 ShardCount = Annotated[Count, Field(le=MAX_SHARDS)]
@@ -27,6 +28,12 @@ class Split(Step[Shards]):
             return Shards(whole=self.data, columns=self.data.columns, count=self.shards)
         self.data.require(self.language)
         return Shards(whole=self.data, columns=(self.language, *self.data.labels), count=self.shards)
+
+    def spread(self, step: Step[Text], add: AddStep) -> Join:
+        """Plan this split and a copy of `step` for each shard, through its `data`, `shards` and `shard`."""
+        each = {"data": add("split", self), "shards": 1}
+        numbers = range(1, self.shards + 1)
+        return Join(parts=tuple(add(str(n), step.model_copy(update=each | {"shard": n})) for n in numbers))
 
     def run(self, job: Job) -> Outcome:
         output = self.output()

@@ -1,28 +1,21 @@
 """Translate a corpus, as for back-translation or a test set."""
 
 from itertools import repeat, tee
-from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, NonNegativeInt
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
+from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step, switched
 from marian_wmt.corpus.rows import write_rows
 from marian_wmt.corpus.text import read_lines
 from marian_wmt.steps.artifacts import DOCUMENTS, Bitext, Corpus, Shards, System, Text
-from marian_wmt.steps.join import Join
+from marian_wmt.steps.artifacts.portion import Portion
 from marian_wmt.steps.split import ShardCount, Split
 
 if TYPE_CHECKING:
     from marian_wmt.translation.search import Search
-
-
-def switched(value: object) -> object:
-    """Let a group of settings be written as true, for its defaults, or as false."""
-    word = str(value).lower()
-    return {} if word in ("true", "yes", "on") else None if word in ("false", "no", "off") else value
 
 
 class Sampling(BaseModel):
@@ -47,20 +40,15 @@ class Translate(Step[Text]):
     shard: NonNegativeInt = 0
 
     def output(self) -> Bitext:
-        data = self.data
-        if isinstance(data, Shards) != bool(self.shard):
-            raise UserError("`shard` picks one output of a `split` step. Did you mean `shards`?")
+        portion = Portion(self.data, self.shard)
         if self.sampling and self.sampling.top_k and self.sampling.top_p:
             raise UserError("`sampling` has both top_k and top_p. Keep one.")
-        whole, count = (data.whole, data.count) if isinstance(data, Shards) else (data, 1)
-        whole.require(self.model.source)
-        if self.shard > count:
-            raise UserError(f"'{data.name}' has no shard {self.shard}. Pick one from 1 to {count}.")
+        portion.whole.require(self.model.source)
         return Bitext(
             languages=(self.model.source, self.model.target),
             synthetic=self.model.target,
-            labels=whole.labels,
-            expected_lines=(whole.expected_lines + max(self.shard - 1, 0)) // count,
+            labels=portion.whole.labels,
+            expected_lines=portion.expected_lines,
         )
 
     def expand(self, add: AddStep) -> Step[Text]:
@@ -72,12 +60,7 @@ class Translate(Step[Text]):
         step = self.model_copy(update={"beam": None}) if self.sampling else self
         if self.shards == 1:
             return step
-        split = add("split", Split(data=self.data, language=self.model.source, shards=self.shards))
-        parts = [
-            add(str(shard), step.model_copy(update={"data": split, "shards": 1, "shard": shard}))
-            for shard in range(1, self.shards + 1)
-        ]
-        return Join(parts=tuple(parts))
+        return Split(data=self.data, language=self.model.source, shards=self.shards).spread(step, add)
 
     def resources(self) -> Resources:
         """Seeded sampling has a single worker, so it is the shards that run side by side."""
@@ -86,12 +69,12 @@ class Translate(Step[Text]):
     def run(self, job: Job) -> Outcome:
         from marian_wmt.translation.translator import Translator
 
-        output = self.output()
-        total = self.data.lines(self.shard) if isinstance(self.data, Shards) else self.data.lines
+        output, portion = self.output(), Portion(self.data, self.shard)
+        total = portion.lines
         translator = Translator(self.model.path, hardware=job.hardware)
-        sources, feed = tee(read_lines(self._file(self.model.source)))
-        ids = read_lines(self._file(DOCUMENTS)) if DOCUMENTS in output.labels else repeat("", total)
-        labels = [read_lines(self._file(label)) for label in output.labels]
+        sources, feed = tee(read_lines(portion.file(self.model.source)))
+        ids = read_lines(portion.file(DOCUMENTS)) if DOCUMENTS in output.labels else repeat("", total)
+        labels = [read_lines(portion.file(label)) for label in output.labels]
         done = 0.0
 
         def advance(lines: float) -> None:
@@ -104,9 +87,6 @@ class Translate(Step[Text]):
         lines = write_rows(output.files(job.folder), rows)
         summary = f"{lines:,} lines {'sampled ' if self.sampling else ''}with {translator.engine}"
         return Outcome(summary, {"lines": lines, **translator.tallies})
-
-    def _file(self, column: str) -> Path:
-        return self.data.file(self.shard, column) if isinstance(self.data, Shards) else self.data.file(column)
 
     def _search(self) -> "Search":
         from marian_wmt.translation import search

@@ -3,14 +3,14 @@ from dataclasses import dataclass
 
 import pytest
 
-from marian_wmt.core import store
+from marian_wmt.core import source_files, store
 from marian_wmt.core.artifact import Artifact
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.files import read_record, write_record
+from marian_wmt.core.files import digest, read_record, write_record
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.core.plan import Plan
 from marian_wmt.core.progress import ProgressWriter
-from marian_wmt.core.source_files import REMEMBERED_BYTES, Digests
+from marian_wmt.core.source_files import REMEMBERED_BYTES, Digests, SourceFile
 from marian_wmt.core.step import Job, Outcome, Step
 from marian_wmt.runners.worker import work
 
@@ -108,6 +108,16 @@ def test_a_remembered_hash_is_dropped_when_the_file_changes(tmp_path):
     assert Digests(tmp_path / "sources.json").source(corpus) == before
     corpus.write_bytes(b"b" * REMEMBERED_BYTES)
     assert Digests(tmp_path / "sources.json").source(corpus) != before
+
+
+def test_a_large_file_that_many_steps_name_is_read_once(tmp_path, monkeypatch):
+    read = []
+    monkeypatch.setattr(source_files, "digest", lambda path: read.append(path) or digest(path))
+    (model := tmp_path / "lid.bin").write_bytes(b"a" * REMEMBERED_BYTES)
+    first, second = SourceFile.of(model), SourceFile.of(model)
+    assert read == [model] and first.digest == second.digest == digest(model)
+    model.write_bytes(b"b" * REMEMBERED_BYTES)
+    assert SourceFile.of(model).digest == digest(model) != first.digest
 
 
 def test_a_record_from_a_later_release_is_refused(tmp_path):

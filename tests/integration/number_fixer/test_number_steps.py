@@ -12,6 +12,7 @@ from marian_wmt.report.numbers import numbers_section
 from marian_wmt.steps.artifacts import System
 from marian_wmt.steps.numbers import Numbers
 from marian_wmt.steps.repair import Repair
+from marian_wmt.steps.split import Split
 from marian_wmt.steps.translate import Translate
 from marian_wmt.translation.translator import Translator
 
@@ -54,6 +55,8 @@ def test_repair_refuses_at_planning(back):
         Repair(data=replace(back, languages=("cs", "de"))).output()
     with pytest.raises(UserError, match="from 0 to 1"):
         Repair(data=back, tolerance=5).output()
+    with pytest.raises(UserError, match="has no shard 3"):
+        Repair(data=Split(data=back, shards=2).output(), shard=3).output()
 
 
 def test_the_model_carries_the_fixer(model, tmp_path):
@@ -65,6 +68,12 @@ def test_the_model_carries_the_fixer(model, tmp_path):
     assert column(translated, "en") == translator.translate(sources)
     facts = Manifest.read(translated.folder).facts["numbers"]
     assert facts == translator.tallies["numbers"] and facts["classes"]["E"] == 1
+
+
+def test_a_damaged_record_of_the_fixer_gets_one_message(tmp_path):
+    (tmp_path / "numbers.json").write_text('{"format": 1, "source": "cs"}')
+    with pytest.raises(UserError, match=r"numbers\.json is damaged"):
+        Fixer.load(tmp_path)
 
 
 def test_languages_without_rules_get_the_model_as_it_is(model, tmp_path):
