@@ -1,13 +1,12 @@
 """Mine by either method."""
 
-from collections.abc import Callable, Iterable, Sequence
-from os import PathLike
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.corpus.given_text import GivenText, given_lines
 from marian_wmt.corpus.languages import parse_pair
-from marian_wmt.corpus.text import aligned, label, read_lines
+from marian_wmt.corpus.text import aligned
 from marian_wmt.mining.bivec import WordVectors
 from marian_wmt.mining.encoder import load_encoder
 from marian_wmt.mining.lexical import lexical_pairs
@@ -16,16 +15,13 @@ from marian_wmt.mining.neighbours import Encode, Neighbours
 from marian_wmt.mining.pairs import MinedPair
 from marian_wmt.mining.pool import Pool, check_direction, usable_pairs
 
-Lines = str | PathLike[str] | Iterable[str]
-"""A file's path, or the lines themselves."""
-
 
 def mine(
-    source: Lines,
-    target: Lines,
+    source: GivenText,
+    target: GivenText,
     *,
     pair: str,
-    parallel: tuple[Lines, Lines] | None = None,
+    parallel: tuple[GivenText, GivenText] | None = None,
     method: str = "default",
     threshold: float | None = None,
     encoder: str | None = None,
@@ -41,12 +37,13 @@ def mine(
         raise UserError("Mining learns from parallel text. Give its two sides with --parallel SRC2 TGT2.")
     pools = []
     for text, language in zip((source, target), languages, strict=True):
-        lines, name = _opened(text, f"the {language} text")
+        name, lines = given_lines(text, f"the {language} text")
         pools.append(Pool(lines, language, name))
         progress(str(pools[-1]))
     pairs: Sequence[Sequence[str]] = ()
     if learns and parallel:
-        sides, names = zip(*map(_opened, parallel, (f"the {code} side" for code in languages)), strict=True)
+        opened = map(given_lines, parallel, (f"the {code} side" for code in languages))
+        names, sides = zip(*opened, strict=True)
         pairs = usable_pairs(aligned(sides, names), " and ".join(names))
         check_direction(pools, pairs)
     encode, cores = load_encoder(encoder) if encoder else None, cores or Hardware.visible().cores
@@ -65,10 +62,3 @@ def margin_pairs(pools: Sequence[Pool], model: WordVectors | Encode, cores: int)
     )
     lines = [pool.lines for pool in pools]
     return Neighbours(source, target, cores).margins().one_to_one(*lines).as_text(*lines)
-
-
-def _opened(text: Lines, name: str) -> tuple[Iterable[str], str]:
-    """The lines, and what messages call them."""
-    if isinstance(text, str | PathLike):
-        return read_lines(Path(text)), label(Path(text))
-    return text, name

@@ -1,28 +1,15 @@
-"""Take texts as users give them: as paths, or as lists of lines."""
+"""Open the systems' outputs as users give them: in a list, or by name."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.corpus.text import decoded, label, read_raw_lines
+from marian_wmt.corpus.given_text import GivenText, given_raw_lines
 from marian_wmt.rerank.outputs import Output
 from marian_wmt.rerank.systems import System, names_of
 
-Text = str | os.PathLike[str] | Iterable[str]
-Outputs = Sequence[Text] | Mapping[str, Text]
-
-
-def open_text(text: Text, name: str) -> tuple[str, Iterator[str]]:
-    """How messages name `text`, and its lines. `name` serves for one that is no file."""
-    name, lines = _open(text, name)
-    return name, decoded(lines, Path(name))
-
-
-def _open(text: Text, name: str) -> tuple[str, Iterator[bytes]]:
-    if isinstance(text, str | os.PathLike):
-        return label(Path(text)), read_raw_lines(Path(text))
-    return name, (line.rstrip("\r\n").encode(errors="replace") for line in text)
+Outputs = Sequence[GivenText] | Mapping[str, GivenText]
 
 
 def open_outputs(outputs: Outputs) -> tuple[list[System], list[Output]]:
@@ -32,5 +19,5 @@ def open_outputs(outputs: Outputs) -> tuple[list[System], list[Output]]:
     if not isinstance(outputs, Mapping):
         paths = [Path(text) if isinstance(text, str | os.PathLike) else Path() for text in outputs]
         outputs = dict(zip(names_of(paths), outputs, strict=True))
-    opened = [Output.read(*_open(text, f"'{name}'")) for name, text in outputs.items()]
+    opened = [Output.read(*given_raw_lines(text, f"'{name}'")) for name, text in outputs.items()]
     return [System(name, output.scores) for name, output in zip(outputs, opened, strict=True)], opened

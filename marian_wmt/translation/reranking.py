@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.corpus.given_text import GivenText, given_lines
 from marian_wmt.corpus.labels import read_origins
 from marian_wmt.corpus.languages import language_of, parse_pair
 from marian_wmt.corpus.text import aligned
 from marian_wmt.rerank import tuning
 from marian_wmt.rerank.choosing import Chooser
 from marian_wmt.rerank.features import Aids, Features, Score
-from marian_wmt.rerank.inputs import Outputs, Text, open_outputs, open_text
+from marian_wmt.rerank.inputs import Outputs, open_outputs
 from marian_wmt.rerank.outputs import segments_of
 from marian_wmt.rerank.pool import POOL_HYPOTHESES, SCORED_HYPOTHESES, pools
 from marian_wmt.rerank.systems import check_systems, names_of
@@ -31,8 +32,8 @@ Place = str | os.PathLike[str]
 
 def tune_reranker(
     outputs: Outputs,
-    source: Text,
-    references: Sequence[Text],
+    source: GivenText,
+    references: Sequence[GivenText],
     pair: str | tuple[str, str],
     *,
     features: Iterable[str] | None = None,
@@ -40,7 +41,7 @@ def tune_reranker(
     reverse_models: Sequence[Place] = (),
     lm: Place | None = None,
     lexicon: Place | None = None,
-    origins: Text | None = None,
+    origins: GivenText | None = None,
     tune_on: str | None = None,
     ablate: bool = False,
     seed: int = 1,
@@ -49,7 +50,7 @@ def tune_reranker(
     languages = parse_pair(pair) if isinstance(pair, str) else pair
     if isinstance(references, str | os.PathLike) or not references:
         raise UserError("Give the references as a list, with a path or a list of lines for each translator.")
-    sides = [open_text(source, "the source"), *(open_text(text, "a reference") for text in references)]
+    sides = [given_lines(source, "the source"), *(given_lines(text, "a reference") for text in references)]
     sides += [] if origins is None else [_origins(origins, languages)]
     rows = list(aligned([lines for _, lines in sides], [name for name, _ in sides]))
     systems, opened = open_outputs(outputs)
@@ -69,14 +70,14 @@ def tune_reranker(
     return replace(weights, aids=aids)
 
 
-def apply_reranker(outputs: Outputs, source: Text, weights: Weights | Place) -> Iterator[str]:
+def apply_reranker(outputs: Outputs, source: GivenText, weights: Weights | Place) -> Iterator[str]:
     """Yield a translation for each line of `source`, in flat memory."""
     tuned = weights if isinstance(weights, Weights) else Weights.load(weights)
     systems, opened = open_outputs(outputs)
     if tuned.n_best:  # a recipe's weights use no scores from the lists
         systems = [replace(system, scores=system.scores and ()) for system in systems]
     check_systems(systems, [output.label for output in opened], tuned.systems)
-    name, lines = open_text(source, "the source")
+    name, lines = given_lines(source, "the source")
     return Chooser(tuned, lambda: open_aids(tuned))(
         pools(segments_of(lines, name, opened), _pool_size(tuned.aids))
     )
@@ -144,7 +145,7 @@ def _by_name(group: str, places: Sequence[Place]) -> dict[str, Place]:
     return {f"{group}:{name}": place for name, place in zip(names, places, strict=False)}
 
 
-def _origins(origins: Text, pair: tuple[str, str]) -> tuple[str, Iterator[str]]:
+def _origins(origins: GivenText, pair: tuple[str, str]) -> tuple[str, Iterator[str]]:
     if isinstance(origins, str | os.PathLike):
         return str(origins), read_origins(Path(origins), pair)
-    return open_text(origins, "the origins")
+    return given_lines(origins, "the origins")

@@ -40,6 +40,10 @@ def test_decomposed_accents_and_trailing_spaces_change_no_score(found):
     assert [(score, target) for score, _, target in untidy] == [(score, target) for score, _, target in found]
 
 
+def test_the_lines_of_an_open_file_lose_their_ends(found):
+    assert mine([f"{line}\r\n" for line in SOURCE], [f"{line}\n" for line in TARGET]) == found
+
+
 def test_japanese():
     source, target, true = hide(toy("mono", 1050, "ja"), 50)
     parallel = tuple(zip(*toy("train", 600, "ja"), strict=True))
