@@ -1,8 +1,7 @@
 """The filters that look at one row at a time, applied to batches of rows on several cores."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from math import inf
 from pathlib import Path
@@ -16,6 +15,7 @@ from marian_wmt.cleaning.rules import MOST_THREADS, Rules, character_weight
 from marian_wmt.cleaning.trigrams import Flags
 from marian_wmt.cleaning.verdicts import CODES, KEPT, VERDICT, Verdicts
 from marian_wmt.core.errors import UserError
+from marian_wmt.core.lookahead import looking_ahead
 from marian_wmt.corpus.labels import SCORES
 from marian_wmt.corpus.rows import Row, batches
 
@@ -56,13 +56,9 @@ class Filters:
 
     def judge(self, rows: Iterable[Row], cores: int) -> Iterator[Verdicts]:
         """Yield the verdicts on `rows` in order, a batch at a time."""
-        waiting: deque[Future[Verdicts]] = deque()
         with ThreadPoolExecutor(cores := min(cores, MOST_THREADS)) as threads:
-            for batch in batches(rows):
-                waiting.append(threads.submit(self._verdicts, batch))
-                if len(waiting) > cores:
-                    yield waiting.popleft().result()
-            yield from (future.result() for future in waiting)
+            futures = (threads.submit(self._verdicts, batch) for batch in batches(rows))
+            yield from (future.result() for future in looking_ahead(futures, cores))
 
     def _verdicts(self, rows: Sequence[Row]) -> Verdicts:
         sides = [Lines([row[side] for row in rows]) for side in range(len(self._languages))]

@@ -6,7 +6,7 @@ from typing import Any
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.engine.decoding import END
-from marian_wmt.engine.weights import architecture, tensors
+from marian_wmt.engine.weights import architecture, is_pre_norm, tensors
 
 POSITIONS = 4096
 """The longest source or output that a converted model takes."""
@@ -40,12 +40,6 @@ _PRE_NORM = {
     "transformer-postprocess": ("da", "a"),
     "transformer-postprocess-top": ("", "n"),
 }
-
-
-def is_pre_norm(options: Mapping[str, Any]) -> bool:
-    """Marian trains and scores such a Transformer, but decodes it to garbage without an error."""
-    norms = {"n", "r"} & set(str(options.get("transformer-preprocess", "")))
-    return bool(norms) and "transformer" in options.get("type", "transformer")
 
 
 def obstacle(options: Mapping[str, Any]) -> str | None:

@@ -18,6 +18,12 @@ from marian_wmt.engine.marian import EngineError, Marian, Options
 VOCABULARIES = ["source.txt", "target.txt"]
 
 
+def write_vocabularies(folder: Path, symbols: Sequence[Sequence[str]]) -> None:
+    """Write each side's symbols to its file of `VOCABULARIES`."""
+    for name, rows in zip(VOCABULARIES, symbols, strict=True):
+        (folder / name).write_text("\n".join(rows) + "\n")
+
+
 class EndedEarly(Exception):
     """Marian's output ended before its input. The session's `failure` says why."""
 
@@ -42,8 +48,7 @@ class Session:
         self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="marian-wmt-")))
-            for name, rows in zip(VOCABULARIES, symbols, strict=True):
-                (folder / name).write_text("\n".join(rows) + "\n")
+            write_vocabularies(folder, symbols)
             starting = marian.start("decode", options, folder / "decode.yml", hardware)
             # Marian ends with the thread that starts it, and the caller's may be short-lived.
             self._process = self._reader.submit(stack.enter_context, starting).result()

@@ -10,7 +10,7 @@ from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.ct2_decoder import CTranslate2Decoder
 from marian_wmt.engine.decoding import Ids, symbols
 from marian_wmt.engine.marian import EngineError, Marian, device_options, single_devices
-from marian_wmt.engine.marian_session import VOCABULARIES
+from marian_wmt.engine.marian_session import VOCABULARIES, write_vocabularies
 
 MAX_PIECES = 1000
 """Callers crop each side to this, so that both engines score the same pieces."""
@@ -57,9 +57,9 @@ class MarianScorer:
         }
         options.pop("fp16", None)  # weights that were tuned on one device must hold on another
         with tempfile.TemporaryDirectory(prefix="marian-wmt-") as scratch:
-            folder = Path(scratch)
-            for side, names in enumerate(map(symbols, self.vocabularies)):
-                (folder / VOCABULARIES[side]).write_text("\n".join(names) + "\n")
+            folder, vocabularies = Path(scratch), list(map(symbols, self.vocabularies))
+            write_vocabularies(folder, vocabularies)
+            for side, names in enumerate(vocabularies):
                 rows = (" ".join([names[index] for index in pair[side]]) for pair in pairs)
                 (folder / sides[side]).write_text("\n".join(rows) + "\n")
             with self.marian.start("score", options, folder / "score.yml", device) as process:

@@ -2,7 +2,7 @@
 
 import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,12 @@ def architecture(path: Path) -> dict[str, Any]:
     with _reading(path):
         text = _binary_config(path) if is_binary(path) else _npz_config(path)
         return dict(yaml.load(text.rstrip(b"\0"), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+
+def is_pre_norm(options: Mapping[str, Any]) -> bool:
+    """Marian trains and scores such a Transformer, but decodes it to garbage without an error."""
+    norms = {"n", "r"} & set(str(options.get("transformer-preprocess", "")))
+    return bool(norms) and "transformer" in options.get("type", "transformer")
 
 
 def fingerprint(path: Path) -> str:

@@ -2,12 +2,12 @@
 
 import os
 import signal
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.lookahead import looking_ahead
 from marian_wmt.corpus.rows import batches
 from marian_wmt.numbers.findings import Fault, Result
 from marian_wmt.numbers.fixer import Fixer
@@ -69,18 +69,13 @@ def _results(
         yield from ((batch, _check(rows, fixer)) for batch, rows in sieved)
         return
     import multiprocessing
-    from concurrent.futures import Future, ProcessPoolExecutor
+    from concurrent.futures import ProcessPoolExecutor
 
     with ProcessPoolExecutor(
         cores, multiprocessing.get_context("fork"), _adopt, (fixer, os.getpid())
     ) as pool:
-        queued: deque[tuple[list[Row], Future[Results]]] = deque()
-        for batch, rows in sieved:
-            queued.append((batch, pool.submit(_check, rows)))
-            if len(queued) > 2 * cores:
-                batch, results = queued.popleft()
-                yield batch, results.result()
-        yield from ((batch, results.result()) for batch, results in queued)
+        started = ((batch, pool.submit(_check, rows)) for batch, rows in sieved)
+        yield from ((batch, results.result()) for batch, results in looking_ahead(started, 2 * cores))
 
 
 def _adopt(fixer: Fixer, parent: int) -> None:

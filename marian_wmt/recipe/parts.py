@@ -54,7 +54,7 @@ class Parts:
         if not isinstance(tree.value, list):
             return self._part(tree, languages)
         steps = [
-            self._part(_tree(f"{tree.place}, part {number}", part), languages)
+            self._part(Tree.wrap(f"{tree.place}, part {number}", part), languages)
             for number, part in enumerate(tree.value, 1)
         ]
         if len({(step.output().languages, step.output().synthetic) for step in steps}) > 1:
@@ -159,12 +159,6 @@ class _Sampled(Step[Any]):
 
     def expand(self, add: AddStep) -> Step[Any]:
         return Sample(data=add("whole", self.whole), lines=self.lines)
-
-
-def _tree(place: str, value: object) -> Tree:
-    if isinstance(value, dict):
-        return Tree.of(place, {str(key): _tree(place, item) for key, item in value.items()})
-    return Tree(place, value)
 
 
 def _has_parts(tree: Tree) -> bool:

@@ -4,15 +4,14 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, count, islice, pairwise, zip_longest
+from itertools import chain, compress, count, islice, pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.rows import batches
-from marian_wmt.corpus.text import decoded, unequal_lines
+from marian_wmt.corpus.text import aligned, decoded
 from marian_wmt.rerank.entries import Layout
 from marian_wmt.rerank.pool import Ranking, Segment
 
@@ -42,20 +41,17 @@ class Output:
 
 
 def segments_of(source: Iterable[str], source_label: str, outputs: Sequence[Output]) -> Iterator[Segment]:
-    """Line the outputs up with the source, by the rules of `text.aligned`. A list counts as one line."""
-    rows: Iterator[Any] = zip_longest(source, *(output.rankings for output in outputs))
-    for shared, row in enumerate(rows):
-        if all(cell is not None for cell in row):
-            yield row[0], row[1:]
-            continue
-        counts, has_text = [shared] * len(row), False
-        for line, *rankings in chain([row], rows):
-            cells = [line, *(ranking and ranking.texts[0] for ranking in rankings)]
-            counts = [lines + (cell is not None) for lines, cell in zip(counts, cells, strict=True)]
-            has_text = has_text or any(cell.strip() for cell in cells if cell)
-        if has_text:
-            names = [f"{o.label}{'' if o.scores is None else ' (in lists)'}" for o in outputs]
-            raise unequal_lines(zip([source_label, *names], counts, strict=True))
+    """Line the outputs up with the source. A list counts as one line: its first choice."""
+    latest = [Ranking([])] * len(outputs)
+
+    def choices(system: int) -> Iterator[str]:
+        for ranking in outputs[system].rankings:
+            latest[system] = ranking
+            yield ranking.texts[0]
+
+    names = [f"{output.label}{'' if output.scores is None else ' (in lists)'}" for output in outputs]
+    for line, *_ in aligned([source, *map(choices, range(len(outputs)))], [source_label, *names]):
+        yield line, tuple(latest)
 
 
 def _rankings(label: str, layout: Layout, lines: Iterable[bytes]) -> Iterator[Ranking]:

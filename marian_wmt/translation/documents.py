@@ -3,18 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from itertools import zip_longest
 
-from marian_wmt.core.errors import UserError
 from marian_wmt.document.decoding import Pieces, in_windows, one_by_one
 from marian_wmt.document.segments import Split, translate_segments
 from marian_wmt.document.sentences import split_sentences
 from marian_wmt.document.separator import escape, restore
 from marian_wmt.document.settings import Settings
 from marian_wmt.document.udpipe import UDPipe
+from marian_wmt.translation.document_ids import by_blank_lines, with_given_ids
 from marian_wmt.translation.window import Progress
-
-_MISSING = object()
 
 
 class Documents:
@@ -46,7 +43,7 @@ class Documents:
 
         def segments() -> Iterator[tuple[str, object]]:
             nonlocal unreported
-            for segment in _with_ids(lines, ids):
+            for segment in by_blank_lines(lines) if ids is None else with_given_ids(lines, ids):
                 unreported += 1
                 yield segment
 
@@ -64,14 +61,3 @@ class Documents:
             yield from translate_segments(part, self._split, decode, self.tally)
         if progress:
             progress(unreported)
-
-
-def _with_ids(lines: Iterable[str], ids: Iterable[object] | None) -> Iterator[tuple[str, object]]:
-    """Without ids, a blank line ends a document."""
-    if ids is None:
-        yield from ((line, "text" if line.strip() else None) for line in lines)
-        return
-    for number, (line, document) in enumerate(zip_longest(lines, ids, fillvalue=_MISSING), 1):
-        if not isinstance(line, str) or document is _MISSING:
-            raise UserError(f"The lines or the document ids end at {number - 1:,}. Give one id a line.")
-        yield line, document

@@ -7,12 +7,12 @@ from typing import Literal, get_args
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.files import digest
 from marian_wmt.core.hardware import Hardware
-from marian_wmt.engine.ct2_conversion import is_pre_norm, obstacle
+from marian_wmt.engine.ct2_conversion import obstacle
 from marian_wmt.engine.ct2_decoder import CTranslate2Decoder
 from marian_wmt.engine.decoding import Decoder
 from marian_wmt.engine.marian import Marian
 from marian_wmt.engine.marian_decoder import MarianDecoder
-from marian_wmt.engine.weights import architecture, is_binary
+from marian_wmt.engine.weights import architecture, is_binary, is_pre_norm
 from marian_wmt.translation.codec import Codec
 from marian_wmt.translation.model import Model
 from marian_wmt.translation.shortlist import shortlist

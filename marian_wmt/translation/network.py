@@ -1,9 +1,9 @@
 """A model or an ensemble in its engine, without the layers that its folder may add."""
 
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.lookahead import looking_ahead
 from marian_wmt.corpus.joining import join
 from marian_wmt.engine.marian import Marian
 from marian_wmt.translation.batching import WINDOW_LINES, windows
@@ -69,10 +69,6 @@ class Network:
     ) -> Iterator[Parts]:
         size, ahead = (1, 0) if line_buffered else (max(WINDOW_LINES // job.outputs_per_line, 256), 1)
         with self._decoder.running(job.request) as submit:
-            queued: deque[Window] = deque()
-            for window in windows(lines, size):
-                queued.append(Window(job, window, submit))
-                if len(queued) > ahead:  # the engine works on the next window while this one is written
-                    yield from queued.popleft().results(progress)
-            while queued:
-                yield from queued.popleft().results(progress)
+            started = (Window(job, window, submit) for window in windows(lines, size))
+            for window in looking_ahead(started, ahead):  # the engine works on the next while this is written
+                yield from window.results(progress)

@@ -10,7 +10,8 @@ from tiny_models import LOUD, sentences
 import marian_wmt
 from marian_wmt import Search, UserError
 from marian_wmt.engine.ct2_cache import cache_folder
-from marian_wmt.engine.ct2_conversion import is_pre_norm, obstacle
+from marian_wmt.engine.ct2_conversion import obstacle
+from marian_wmt.engine.weights import is_pre_norm
 from marian_wmt.translation.model import Model, save_model
 
 SOURCES, TARGETS = sentences(10)
