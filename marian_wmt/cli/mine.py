@@ -1,11 +1,12 @@
 """`marian-wmt mine`."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from marian_wmt.cli.output import Output, check_files, held_back
 
 _BREAKS = dict.fromkeys(map(ord, "\t\r"), " ")
 
@@ -22,6 +23,7 @@ def mine(
     parallel: Annotated[
         tuple[Path, Path] | None, typer.Option(metavar="SRC2 TGT2", help="Aligned text to learn from.")
     ] = None,
+    output: Output = None,
     method: Annotated[
         Method, typer.Option(help="paper is the ratio margin over mean Bivec vectors, or the encoder's.")
     ] = Method.default,
@@ -39,6 +41,7 @@ def mine(
     """Find translations among monolingual lines, and print score, source and target as TSV."""
     from marian_wmt.mining import miner
 
+    check_files([source, target, *(parallel or ())], output)
     found = miner.mine(
         source,
         target,
@@ -50,9 +53,9 @@ def mine(
         cores=threads,
         progress=lambda news: typer.echo(news, err=True),
     )
-    sys.stdout.writelines(
-        f"{score:.4f}\t{ours.translate(_BREAKS)}\t{theirs.translate(_BREAKS)}\n"
-        for score, ours, theirs in found
-    )
-    sys.stdout.flush()
+    with held_back(output) as file:
+        file.writelines(
+            f"{score:.4f}\t{ours.translate(_BREAKS)}\t{theirs.translate(_BREAKS)}\n".encode()
+            for score, ours, theirs in found
+        )
     typer.echo(f"{len(found):,} pairs found", err=True)

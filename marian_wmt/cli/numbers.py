@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from marian_wmt.cli.held_back import held_back
+from marian_wmt.cli.output import Output, check_files, held_back
 
 if TYPE_CHECKING:
     from marian_wmt.numbers.options import Options
@@ -30,9 +30,7 @@ def fix(
     source: Source,
     translation: Translation,
     pair: Pair,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="PATH", help="In place of standard output.")
-    ] = None,
+    output: Output = None,
     explain: Annotated[
         bool, Option("--explain", help="List the edits and the doubts, with reasons, on standard error.")
     ] = False,
@@ -46,15 +44,13 @@ def fix(
     threads: Threads = None,
 ) -> None:
     """Print the translation with its numbers and units repaired, one line for each line."""
-    from marian_wmt.corpus.text import writing
     from marian_wmt.numbers.options import Options
     from marian_wmt.numbers.tally import Tally
-    from marian_wmt.translation.destinations import STDOUT, protect
 
     options = Options(tolerance, convert, currency and currency.upper(), _rates(rate or []))
-    protect([source, translation], [output or STDOUT])
+    check_files([source, translation, lexicon], output)
     tally = Tally()
-    with held_back() if output in (None, STDOUT) else writing(output or STDOUT) as file:
+    with held_back(output) as file:
         for batch in _checked(source, translation, pair, options, lexicon, threads, tally):
             file.write(("\n".join(batch.texts()) + "\n").encode())
             for line, fault in batch.faults() if explain else ():
@@ -77,6 +73,7 @@ def audit(
     from marian_wmt.numbers.options import Options
     from marian_wmt.numbers.tally import Tally, fault_as_json
 
+    check_files([source, translation, lexicon], None)
     tally, comma = Tally(), ""
     with held_back() as file:
         for batch in _checked(source, translation, pair, Options(tolerance), lexicon, threads, tally):
@@ -107,12 +104,9 @@ def _checked(
 ) -> Iterator["Batch"]:
     from marian_wmt.corpus.languages import parse_pair
     from marian_wmt.corpus.rows import read_text_rows
-    from marian_wmt.corpus.text import STDIN
     from marian_wmt.numbers.fixer import Fixer
     from marian_wmt.numbers.streams import checked
 
-    if source == translation == STDIN:
-        raise typer.BadParameter("only one of SRC and HYP can be standard input.")
     fixer = Fixer(parse_pair(pair), options, lexicon)
     return checked(fixer, read_text_rows([source, translation]), tally, threads)
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from marian_wmt.cli.held_back import held_back
+from marian_wmt.cli.output import Output, check_files, held_back
+from marian_wmt.rerank.groups import GROUPS
 
 app = typer.Typer(help="Combine systems by choosing among their translations.", no_args_is_help=True)
 
@@ -33,8 +34,7 @@ def tune(
         list[str] | None,
         typer.Option(
             metavar="NAME,...",
-            help="Of scores, system, rank, length, consensus, numbers, models, reverse, lm and lex.  "
-            "[default: all that the inputs allow, but system]",
+            help=f"Of {', '.join(GROUPS)}.  [default: all that the inputs allow, but system]",
         ),
     ] = None,
     model: Annotated[
@@ -62,7 +62,7 @@ def tune(
     from marian_wmt.translation.reranking import tune_reranker
 
     outputs = _named(hypotheses)
-    _check_files([*outputs.values(), src, *ref, origins, lm, lexicon], output)
+    check_files([*outputs.values(), src, *ref, origins, lm, lexicon], output)
     weights = tune_reranker(
         outputs,
         src,
@@ -91,14 +91,14 @@ def apply(
     hypotheses: Hypotheses,
     src: Source,
     weights: Annotated[Path, typer.Option(metavar="FILE", help="What `rerank tune` wrote.")],
+    output: Output = None,
 ) -> None:
     """Print the best candidate for each source line."""
-
     from marian_wmt.translation.reranking import apply_reranker
 
     outputs = _named(hypotheses)
-    _check_files([*outputs.values(), src, weights], Path("-"))
-    with held_back() as file:
+    check_files([*outputs.values(), src, weights], output)
+    with held_back(output) as file:
         file.writelines(f"{line}\n".encode() for line in apply_reranker(outputs, src, weights))
 
 
@@ -112,7 +112,7 @@ def lm(
     from marian_wmt.corpus.languages import parse_pair
     from marian_wmt.rerank.language_model import train_language_model
 
-    _check_files([text], output)
+    check_files([text], output)
     typer.echo(f"Learnt from {train_language_model(text, parse_pair(pair)[1], output)}.", err=True)
 
 
@@ -122,7 +122,7 @@ def lexicon(src: Path, tgt: Path, pair: Pair, output: Result) -> None:
     from marian_wmt.alignment.lexicon import Lexicon
     from marian_wmt.corpus.languages import parse_pair
 
-    _check_files([src, tgt], output)
+    check_files([src, tgt], output)
     Lexicon.from_files(src, tgt, parse_pair(pair)).save(output)
 
 
@@ -136,17 +136,3 @@ def _named(arguments: list[str]) -> dict[str, Path]:
     if len(set(names)) < len(names):
         raise UserError(f"Two of the systems {', '.join(names)} have one name. Give each its own.")
     return dict(zip(names, paths, strict=True))
-
-
-def _check_files(inputs: list[Path | None], output: Path) -> None:
-    """Find now what would otherwise fail, or destroy an input, after the work."""
-    from marian_wmt.core.errors import UserError
-    from marian_wmt.corpus.text import STDIN
-    from marian_wmt.translation.destinations import protect
-
-    if inputs.count(STDIN) > 1:
-        raise UserError("Standard input can be read only once. Give `-` once.")
-    if output.is_dir():
-        raise UserError(f"{output} is a folder. Give -o the name of a file.")
-    protect(filter(None, inputs), [output])
-    output.parent.mkdir(parents=True, exist_ok=True)

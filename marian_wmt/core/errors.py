@@ -18,6 +18,10 @@ def describe(error: UserError | OSError) -> str:
         return f"{place}the disk is full. Free some space and run the same command again."
     if error.errno == errno.ENOENT:
         return f"{place}file not found. Check the path."
+    if error.errno == errno.EISDIR:
+        return f"{place}this is a folder. Name a file."
+    if error.errno == errno.EEXIST:
+        return f"{place}this is a file, where a folder is needed. Give another name."
     return f"{place}{error.strerror or error}."
 
 

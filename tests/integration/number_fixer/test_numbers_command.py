@@ -24,9 +24,9 @@ def test_fix_prints_a_line_for_each_line_and_explains(files):
 
 
 def test_fix_converts_into_a_compressed_file(files, tmp_path):
-    options = ["--currency", "eur", "--rate", "czk=0.04", "-o", tmp_path / "out.gz"]
+    options = ["--currency", "eur", "--rate", "czk=0.04", "-o", tmp_path / "new/out.gz"]
     succeed("numbers", "fix", *files, "--pair", "cs-en", *options)
-    assert gzip.decompress((tmp_path / "out.gz").read_bytes()).startswith("It costs  €1.08.\n".encode())
+    assert gzip.decompress((tmp_path / "new/out.gz").read_bytes()).startswith("It costs  €1.08.\n".encode())
 
 
 def test_audit_prints_the_table_and_the_lines_at_fault(files):
@@ -50,4 +50,7 @@ def test_mistakes_get_one_message(files):
     assert "no number rules for de-en" in refuse("numbers", "fix", *files, "--pair", "de-en")
     assert "the target cs, en, pl." in refuse("numbers", "audit", *files, "--pair", "en-ja")
     assert "would overwrite" in refuse("numbers", "fix", *files, "--pair", "cs-en", "-o", files[0])
+    assert "this is a folder" in refuse("numbers", "audit", files[0].parent, files[1], "--pair", "cs-en")
+    assert "this is a file" in refuse("numbers", "fix", *files, "--pair", "cs-en", "-o", files[0] / "out")
+    assert "only once" in refuse("numbers", "audit", "-", "-", "--pair", "cs-en")
     assert "CZK=0.04" in refuse("numbers", "fix", *files, "--pair", "cs-en", "--rate", "25")

@@ -42,6 +42,13 @@ def test_tabs_crlf_and_pipes_give_three_clean_columns(folder):
     assert "330 lines of mono.cs" in result.stderr and f"{len(rows)} pairs found" in result.stderr
 
 
+def test_the_pairs_may_go_to_a_compressed_file_but_not_over_an_input(folder):
+    assert succeed(*ARGUMENTS, "-o", "new/mined.tsv.gz", cwd=folder).stdout == ""
+    rows = [line.split("\t") for (line,) in read_text_rows([folder / "new" / "mined.tsv.gz"])]
+    assert f1([(source, target) for _, source, target in rows], TRUE) > 0.85
+    assert "would overwrite" in refuse(*ARGUMENTS, "-o", "train.en", cwd=folder)
+
+
 def test_bad_files_are_named(folder):
     (folder / "mono.en").write_bytes(b"A dog.\n\xff\n")
     assert refuse(*ARGUMENTS, cwd=folder).startswith("mono.en, line 2: not UTF-8")

@@ -49,6 +49,13 @@ def test_tune_and_apply(tuned):
     assert apply(succeed, root, test).stdout == (root / "test" / "reference").read_text()
 
 
+def test_the_choices_may_go_to_a_file_in_a_new_folder(tuned):
+    root, test, _, _ = tuned
+    assert apply(succeed, root, [*test, "-o", root / "new" / "best.en"]).stdout == ""
+    assert (root / "new" / "best.en").read_text() == (root / "test" / "reference").read_text()
+    assert "would overwrite" in apply(refuse, root, [*test, "-o", test[0]])
+
+
 def test_systems_are_checked_and_may_be_named(tuned):
     root, test, _, _ = tuned
     assert "in the order big, base, small" in apply(refuse, root, test[::-1])
