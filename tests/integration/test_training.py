@@ -134,6 +134,7 @@ def test_every_pair_is_seen_on_two_threads_and_old_checkpoints_are_pruned(files,
     assert len(list(tmp_path.glob("model.iter*.optimizer.npz"))) == 1
 
 
+@pytest.mark.scenario("an epoch that sees only some of the pairs does not pass in silence")
 def test_pairs_that_marian_drops_silently_are_an_error(files, tmp_path):
     with pytest.raises(UserError, match=r"Marian saw \d+ of 200 pairs"):
         run(files, tmp_path, max_length=22)
@@ -145,6 +146,7 @@ def test_divergence_is_an_error_also_when_no_log_line_shows_it(files, tmp_path):
             run(files, tmp_path, learn_rate=1e30, disp_freq=frequency)
 
 
+@pytest.mark.scenario("a model that stopped early really trains on")
 def test_an_early_stopped_model_trains_on_with_fresh_counters(files, tmp_path):
     for name in ("stalled", "continued"):
         (tmp_path / name).mkdir()
@@ -166,6 +168,7 @@ def test_the_average_is_the_mean_and_keeps_the_architecture(trained, tmp_path):
     assert weights.architecture(tmp_path / "mean.npz") == weights.architecture(models[0])
 
 
+@pytest.mark.scenario("an average of no checkpoints is a clear error")
 def test_averaging_no_checkpoints_is_an_error(tmp_path):
     with pytest.raises(UserError, match="no checkpoint to average"):
         checkpoints.average(list(checkpoints.numbered(tmp_path).values()), tmp_path / "mean.npz")

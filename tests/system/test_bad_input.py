@@ -79,6 +79,7 @@ def misspell_a_file(data):
         misspell_a_file,
     ],
 )
+@pytest.mark.scenario("unequal sides give both counts, and an empty corpus its name, before Marian starts")
 def test_bad_data_stops_the_run_before_marian_starts(data, command, tmp_path, spoil):
     expected = spoil(data)
     message = refuse(*command)
@@ -123,6 +124,7 @@ def test_a_model_that_is_not_ours_is_never_replaced(command, tmp_path):
     assert "model would be replaced" in refuse(*command)
 
 
+@pytest.mark.scenario("pairs over max-length are counted, as are the pairs that an epoch saw")
 def test_untidy_files_are_cleaned_counted_and_kept_aligned(data, command, tmp_path):
     clean = {side: (data / f"train.{side}").read_text().splitlines() for side in ("cs", "en")}
     markup = "<script>alert(1)</script> <BT>"

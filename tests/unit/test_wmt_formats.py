@@ -68,6 +68,7 @@ def submit(source, lines, system="ours", name="out"):
     return name
 
 
+@pytest.mark.scenario("`evaluate` aligns XML with two references, a suite and a translated source")
 def test_xml_with_two_references_a_suite_and_a_translated_source_stays_aligned():
     texts = load(Request(["hyp"], ["set.xml"], PAIR))
     assert texts.source == ["s1", "s2 & more", "s5"]

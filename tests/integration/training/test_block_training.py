@@ -135,6 +135,7 @@ def test_the_best_window_is_kept_and_the_checkpoints_between_are_pruned(experime
 
 
 @pytest.mark.parametrize(("source", "target"), [(True, False), (False, True), (True, True)])
+@pytest.mark.scenario("a tag is one token in training, and never comes out of a model")
 def test_tags_are_one_token_are_supplied_in_decoding_and_never_come_out(experiment, tmp_path, source, target):
     run_in_process(
         experiment(

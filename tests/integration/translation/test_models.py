@@ -143,6 +143,7 @@ def test_a_config_that_names_paths_from_before_a_move(folder):
         ("decoder.yml", "relative-paths: true\nmodels: [../gone/model.npz]", "gone/model.npz: file not"),
     ],
 )
+@pytest.mark.scenario("a mistyped path to weights or a vocabulary is named as not found")
 def test_a_damaged_folder_gets_a_message(folder, name, content, message):
     (folder / name).unlink()
     if content is not None:

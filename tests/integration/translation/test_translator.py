@@ -28,13 +28,14 @@ def translator(request):
     return loaded(request.param)
 
 
+@pytest.mark.scenario("blank input lines come back blank and in their places")
 def test_blank_and_odd_lines_stay_in_place_across_windows(translator, monkeypatch):
     monkeypatch.setattr(streaming, "WINDOW_LINES", 256)
     others = itertools.cycle(["", " \t", *ODD])
     lines = [line for source in SOURCES for line in (next(others), source)]
     output = translator.translate(lines)
     assert output[1::2] == TARGETS
-    assert output[0] == output[2] == ""
+    assert {out for line, out in zip(lines, output, strict=True) if line in ("", " \t")} == {""}
     assert len(output) == len(lines)
     assert all(line.isprintable() for line in output)
 
@@ -61,6 +62,7 @@ def test_a_forced_tag_changes_the_output_and_never_shows(translator):
     assert output == [line.replace(".", "!") for line in (*TARGETS[:20], "", " ".join(TARGETS[:9]))]
 
 
+@pytest.mark.scenario("a 100-best list raises the model's beam, and refuses a smaller one that is asked for")
 def test_n_best_lists_are_ranked_and_may_be_longer_than_the_models_beam(translator):
     first, blank, long = translator.n_best([SOURCES[0], "", " ".join(SOURCES[:9])], 100)
     assert (len(first), len(blank), len(long)) == (100, 1, 100)
@@ -68,6 +70,8 @@ def test_n_best_lists_are_ranked_and_may_be_longer_than_the_models_beam(translat
     scores = [hypothesis.score for hypothesis in first]
     assert scores == sorted(scores, reverse=True)
     assert first[0].log_probabilities[0] < first[0].score < 0
+    with pytest.raises(UserError, match="beam of 12 cannot give a 100-best list"):
+        list(translator.n_best(SOURCES[:1], 100, Search(beam=12)))
 
 
 def test_without_normalisation_the_score_is_the_log_probability(translator):

@@ -34,6 +34,7 @@ def write_dense(path, loss=1, ngrams=(2, 4)):
 
 
 @pytest.mark.parametrize("layout", ["quantised", "dense", "single characters", "plain softmax"])
+@pytest.mark.scenario("fastText language ID works with NumPy 2, which an installation requires")
 def test_probabilities_are_those_of_fasttext(layout, lines, tmp_path):
     options = {"dense": {}, "single characters": {"ngrams": (1, 3)}, "plain softmax": {"loss": 3}}
     path = write_dense(tmp_path / "lid.bin", **options[layout]) if layout in options else lid_model()

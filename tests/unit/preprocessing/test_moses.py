@@ -72,6 +72,7 @@ def english(tmp_path_factory):
         "",
     ],
 )
+@pytest.mark.scenario("truecasing and its reverse keep an acronym, and a capital after a quotation mark")
 def test_ordinary_text_comes_back(english, line):
     [pieces] = english.encode([line])
     assert english.decode(pieces).replace("< BT >", "<BT>") == line
