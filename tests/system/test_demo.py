@@ -1,10 +1,12 @@
 """The whole demo, as the README runs it."""
 
 import json
+import shlex
 import shutil
 import subprocess
 
 import pytest
+import readme
 import sacrebleu
 from commands import refuse, succeed
 from lxml import html
@@ -20,7 +22,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def first_run(home):
-    return succeed("recipe", "run", "cs-en-tbt", cwd=home)
+    return succeed(*shlex.split(readme.demo_command())[1:], cwd=home)
 
 
 @pytest.fixture
@@ -93,6 +95,7 @@ def test_a_second_run_does_nothing_but_restore_a_missing_copy(out, home, first_r
     assert (out / "model" / "model.npz").exists()
 
 
+@pytest.mark.scenario("a changed setting redoes its step and what follows, and nothing earlier")
 def test_a_changed_setting_in_a_copied_run_redoes_only_what_depends_on_it(out, tmp_path):
     copy = shutil.copytree(out, tmp_path / "copy")
     before = stamps(copy)
