@@ -28,6 +28,11 @@ class Chain:
         """Load what a `.chain.json` describes."""
         return Chain(Side.read(Path(record)))
 
+    def loaded(self) -> "Chain":
+        """Load now what encoding needs, so that forked workers share it."""
+        self.encode([])
+        return self
+
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
         """Split each line into pieces, none of which holds a space or a line break."""
         if not self._tokenize:

@@ -44,14 +44,21 @@ class Subwords:
     def encode(self, lines: Sequence[str]) -> list[list[str]]:
         """Split each line into pieces, none of which holds a space or a line break."""
         tidied = [tidy(line) for line in lines]
-        encoded = self._model.encode(tidied, out_type=str, num_threads=self._threads)
-        return list(encoded if self._has_bytes else map(self._without_controls, encoded))
+        if not self._has_bytes:  # unknown characters have no id of their own
+            encoded = self._model.encode(tidied, out_type=str, num_threads=self._threads)
+            return list(map(self._without_controls, encoded))
+        piece = self._pieces.__getitem__  # quicker than the new strings that the library would make
+        return [list(map(piece, ids)) for ids in self._model.encode(tidied, num_threads=self._threads)]
 
     def _without_controls(self, pieces: list[str]) -> list[str]:
         """A run of unknown characters is one piece, and so could spell a tag or `</s>`."""
         if self._controls.isdisjoint(pieces):
             return pieces
         return [part for piece in pieces for part in (piece if piece in self._controls else [piece])]
+
+    @cached_property
+    def _pieces(self) -> list[str]:
+        return self.pieces()
 
     @cached_property
     def _controls(self) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """Run one step in a process of its own, under its folder's lock."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -66,6 +67,7 @@ def _serve(node: Node, hardware: Hardware, driver: int, reply: Connection) -> No
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # the driver turns these into one SIGTERM
     stop_with_parent(driver)
+    gc.freeze()  # or collections would visit, and so copy, all of the driver's objects
     problem = work(node, hardware)
     modules = [name for name in list(sys.modules) if name in _SAFE_TO_FORK or name.startswith("marian_wmt.")]
     reply.send((problem, modules))  # a pipe carries the message even when the disk is full

@@ -1,21 +1,32 @@
 """Turn pairs into what Marian trains on."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat
+from typing import NamedTuple
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.step import Count, Job, Outcome, Resources, Step
-from marian_wmt.corpus.rows import Row, batches, read_text_rows, write_rows
+from marian_wmt.core.workers import Workers
+from marian_wmt.corpus.rows import batches, read_text_rows, write_rows
 from marian_wmt.corpus.sampling import scratch_folder, shuffled
 from marian_wmt.corpus.text import write_lines
+from marian_wmt.preprocessing.side import Side
 from marian_wmt.steps.artifacts import Pairs, Pieces, Vocabulary
 
-BATCH_LINES = 16_384
+BATCH_LINES = 500
 
-Encoder = Callable[[Sequence[str]], list[list[str]]]
+
+class _Share(NamedTuple):
+    """What a worker makes of a batch."""
+
+    lines: list[bytes]
+    """The pairs that are kept, with a tab between their sides."""
+    tally: dict[str, int]
+    """The lines kept and dropped, and by language their pieces."""
+    new: dict[str, set[str]]
+    """By language, the pieces that this worker has not met before."""
 
 
 class Encode(Step[Pieces]):
@@ -51,15 +62,18 @@ class Encode(Step[Pieces]):
         columns = [data.file(column) for column in data.columns if column not in data.labels]
         rows = job.progress.track(read_text_rows(columns), data.lines)
         scratch = scratch_folder(job.folder)
+        workers = Workers(_Encoder(self), job.hardware.cores)
 
-        def encoded(encoders: Sequence[Encoder]) -> Iterator[Row]:
-            for kind, size in sizes.items():
-                lines = self._encode(islice(rows, size), encoders, tallies[kind], seen)
-                yield from (tuple(line.split(b"\t")) for line in shuffled(lines, 1, scratch))
+        def kept(kind: str) -> Iterator[bytes]:
+            for share in workers.map(batches(islice(rows, sizes[kind]), BATCH_LINES)):
+                tallies[kind].update(share.tally)
+                for language, pieces in share.new.items():
+                    seen[language] |= pieces
+                yield from share.lines
 
-        with ExitStack() as stack:
-            sides = [stack.enter_context(self.vocab.encoder(side, job.hardware.cores)) for side in seen]
-            lines = write_rows(self.output().files(job.folder), encoded([side.encode for side in sides]))
+        with workers:
+            pairs = chain.from_iterable(shuffled(kept(kind), 1, scratch) for kind in sizes)
+            lines = write_rows(self.output().files(job.folder), (tuple(p.split(b"\t")) for p in pairs))
         for language, pieces in seen.items():
             write_lines(job.folder / self.output().inventory(language).name, sorted(pieces))
         dropped = {reason: sum(t[reason] for t in tallies.values()) for reason in ("empty", "too_long")}
@@ -72,26 +86,33 @@ class Encode(Step[Pieces]):
         parts = {kind: dict(tally) for kind, tally in tallies.items()}
         return Outcome(f"{lines:,} pairs; dropped {losses}", {"lines": lines, **dropped, "parts": parts})
 
-    def _encode(
-        self,
-        rows: Iterable[tuple[str, ...]],
-        encoders: Sequence[Encoder],
-        tally: Counter[str],
-        seen: dict[str, set[str]],
-    ) -> Iterator[bytes]:
-        """`tally` counts the lines kept and dropped, and by language their pieces."""
-        for batch in batches(rows, BATCH_LINES):
-            columns = list(zip(*batch, strict=True))
-            sides = [encode(lines) for encode, lines in zip(encoders, columns, strict=False)]
-            for language, side in zip(seen, sides, strict=True):
-                tags = columns[2] if language in self.data.tagged else repeat(self.prompt.get(language, ""))
-                for pieces, tag in zip(side, tags, strict=False):
-                    if tag and pieces:
-                        pieces.insert(0, tag)
-            whole = [pair for pair in zip(*sides, strict=True) if all(pair)]
-            kept = [pair for pair in whole if max(map(len, pair)) < self.max_length]
-            tally.update(lines=len(kept), empty=len(batch) - len(whole), too_long=len(whole) - len(kept))
-            for language, lines in zip(seen, zip(*kept, strict=True), strict=False):
-                seen[language].update(chain.from_iterable(lines))
-                tally[language] += sum(map(len, lines))
-            yield from ("\t".join(map(" ".join, pair)).encode() for pair in kept)
+
+class _Encoder:
+    """All the work on a batch, so that the step's own process only reads, shuffles and writes."""
+
+    def __init__(self, step: Encode) -> None:
+        from marian_wmt.preprocessing.chain import Chain
+
+        self._step = step
+        self._chains = {
+            side: Chain(Side.learnt(step.vocab.path, side)).loaded() for side in step.data.languages
+        }
+        self._seen: dict[str, set[str]] = {language: set() for language in self._chains}
+
+    def __call__(self, batch: Sequence[tuple[str, ...]]) -> _Share:
+        step, columns = self._step, list(zip(*batch, strict=True))
+        sides = [side.encode(lines) for side, lines in zip(self._chains.values(), columns, strict=False)]
+        for language, side in zip(self._chains, sides, strict=True):
+            tags = columns[2] if language in step.data.tagged else repeat(step.prompt.get(language, ""))
+            for pieces, tag in zip(side, tags, strict=False):
+                if tag and pieces:
+                    pieces.insert(0, tag)
+        whole = list(filter(all, zip(*sides, strict=True)))
+        kept = [pair for pair in whole if max(map(len, pair)) < step.max_length]
+        tally = {"lines": len(kept), "empty": len(batch) - len(whole), "too_long": len(whole) - len(kept)}
+        new = {}
+        for (language, seen), lines in zip(self._seen.items(), zip(*kept, strict=True), strict=False):
+            new[language] = set().union(*lines) - seen
+            seen |= new[language]
+            tally[language] = sum(map(len, lines))
+        return _Share(["\t".join(map(" ".join, pair)).encode() for pair in kept], tally, new)
