@@ -12,6 +12,9 @@ from marian_wmt.corpus.text import aligned, label, read_lines, read_raw_lines, w
 Row = tuple[bytes, ...]
 Item = TypeVar("Item")
 
+_WRITTEN = 256
+"""Rows written at once: few enough to stay in the processor's cache and to start no garbage collection."""
+
 
 def batches(items: Iterable[Item], size: int = 4096) -> Iterator[list[Item]]:
     stream = iter(items)
@@ -46,7 +49,7 @@ def write_rows(paths: Sequence[Path], rows: Iterable[Row]) -> int:
     count = 0
     with ExitStack() as stack:
         files = [stack.enter_context(writing(path)) for path in paths]
-        for batch in batches(rows):
+        for batch in batches(rows, _WRITTEN):
             count += len(batch)
             for file, column in zip(files, zip(*batch, strict=True), strict=True):
                 file.write(b"\n".join(column) + b"\n")

@@ -4,6 +4,7 @@ Only LF ends a line. CRLF, a byte order mark and a missing last newline give the
 """
 
 import codecs
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ STDIN = Path("-")
 COMPRESSED = (".gz", ".xz", ".bz2", ".zst")
 MAX_LINE_BYTES = 16 << 20
 _WARNINGS = 20
+_MARK = re.compile(codecs.BOM_UTF8)
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -75,7 +77,7 @@ def _line_blocks(blocks: Iterable[bytes], path: Path) -> Iterator[list[bytes]]:
 
 def _split(block: bytes) -> list[bytes]:
     lines = block.split(b"\n")
-    if b"\r" in block or codecs.BOM_UTF8 in block:  # `cat` leaves marks in the middle of a file too
+    if b"\r" in block or _MARK.search(block):  # `cat` leaves marks in the middle of a file too
         return [line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r") for line in lines]
     return lines
 

@@ -1,8 +1,8 @@
 """Columns with tabs between them. Quotation marks are text, unless a program plainly put them there."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count, islice, pairwise
 from math import inf
 from statistics import multimode
 
@@ -10,10 +10,12 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.labels import DOCUMENTS, ORIGINS
 from marian_wmt.corpus.languages import language_of
 from marian_wmt.corpus.reader import File, Input
-from marian_wmt.corpus.rows import Row, picker
+from marian_wmt.corpus.rows import Row, batches, picker
 from marian_wmt.corpus.text import split_lines
 
 _QUOTED = re.compile(rb'"((?:[^"]|"")*)"')
+_DOUBLED = re.compile(rb'""')  # finds it sooner than `in`
+_BATCH = 128
 
 
 def head_rows(file: File) -> list[list[bytes]]:
@@ -54,18 +56,31 @@ class Tsv(Input):
         places = [self.columns.index(column) for column in (*self.languages, *self.labels)]
         pick, least, needed = picker(places), max(places) + 1, max(places[: len(self.languages)]) + 1
         most = inf if self._width > len(self.columns) else len(self.columns)  # notes may follow the text
-        lines = enumerate(self._lines(self.files[0]), 1)
-        above = [(number, line) for number, line in islice(lines, self._header) if line.strip()][:-1]
-        for number, line in chain(above, lines):
-            cells = line.split(b"\t")
-            if self._all_quoted or b'""' in line:
-                cells = [self._unquoted(cell) for cell in cells]
-            if least <= len(cells) <= most:
-                yield pick(cells)
-            elif not (filled := _filled(cells)) or (needed <= len(cells) and len(filled) <= most):
-                yield pick(filled + [b""] * least)
-            else:
-                yield self._misshapen(cells, len(self.columns), number)
+
+        def one_by_one(lines: Iterable[tuple[int, bytes]]) -> Iterator[Row]:
+            for number, line in lines:
+                cells = line.split(b"\t")
+                if self._all_quoted or b'""' in line:
+                    cells = [self._unquoted(cell) for cell in cells]
+                if least <= len(cells) <= most:
+                    yield pick(cells)
+                elif not (filled := _filled(cells)) or (needed <= len(cells) and len(filled) <= most):
+                    yield pick(filled + [b""] * least)
+                else:
+                    yield self._misshapen(cells, len(self.columns), number)
+
+        def together(first: int, batch: list[bytes]) -> Iterator[Row]:
+            """Most batches need nothing but splitting."""
+            if not self._all_quoted and not _DOUBLED.search(b"\n".join(batch)):
+                split = [line.split(b"\t") for line in batch]
+                if all(least <= width <= most for width in set(map(len, split))):
+                    return map(pick, split)
+            return one_by_one(enumerate(batch, first))
+
+        lines = self._lines(self.files[0])
+        above = [(number, line) for number, line in enumerate(islice(lines, self._header), 1) if line.strip()]
+        below = map(together, count(self._header + 1, _BATCH), batches(lines, _BATCH))
+        return chain(one_by_one(above[:-1]), chain.from_iterable(below))
 
     def _unquoted(self, cell: bytes) -> bytes:
         """pandas and spreadsheets wrap a cell that holds quotation marks, and double those."""

@@ -71,6 +71,15 @@ def test_a_tsv_row_that_lacks_a_column_or_has_one_more_is_counted_and_the_rest_s
         text(open_corpus([path], PAIR, strict=True))
 
 
+def test_odd_rows_deep_in_a_tsv_file_are_found_under_their_own_numbers(save):
+    plain = "A\ta\n" * 500
+    path = save("a.tsv", f'en\tcs\n{plain}B\t"""b"""\n{plain}C\n{plain}')
+    rows = [("a", "A")] * 500
+    assert text(open_corpus([path], PAIR)) == [*rows, ('"b"', "B"), *rows, ("C", ""), *rows]
+    with pytest.raises(UserError, match=r"a.tsv, line 1003: expected 2 columns, not 1"):
+        text(open_corpus([path], PAIR, strict=True))
+
+
 def test_a_title_does_not_hide_the_header(save):
     assert text(open_corpus([save("a.tsv", "Pets\nen\tcs\na dog\tpes\n")], PAIR)) == [("Pets", ""), ROWS[0]]
 
