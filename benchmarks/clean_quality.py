@@ -10,13 +10,13 @@ import os
 from pathlib import Path
 
 import numpy as np
+from texts import DATA
 
 from marian_wmt.cleaning.filters import Filters
 from marian_wmt.cleaning.rules import SAMPLE_ROWS, Rules
 from marian_wmt.corpus.rows import Row, read_rows
 from marian_wmt.corpus.sampling import sample
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 MODEL = Path(os.environ["MARIAN_WMT_LID_MODEL"])
 METHODS = {
     "default": (Rules(), MODEL),

@@ -1,59 +1,22 @@
-"""Measure mining: true pairs are hidden among ten times as many unrelated lines on each side.
+"""Score mining: true pairs are hidden among ten times as many unrelated lines on each side.
 
-python benchmarks/mine.py [speed] [align] [quality] [paper] [encoder] [large] [faiss]
+python benchmarks/mine.py [quality] [thresholds] [paper] [encoder] [large] [faiss]
 
-The default is `speed align`. `large` and `paper` mine 100,000 lines a side, and `encoder` needs that extra.
+The default is `quality`. `large` and `paper` mine 100,000 lines a side, and `encoder` needs that extra.
 """
 
-import json
 import random
 import sys
 import tempfile
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
-from timing import measure
+from texts import DATA, Pairs, hidden, news, pairs
+from timing import MARIAN_WMT, measure
 
 from marian_wmt.corpus.text import read_lines, write_lines
 
-COMMAND = Path(sys.executable).with_name("marian-wmt")
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-RECIPE = """
-source: cs
-target: en
-steps:
-  {step}
-"""
-MINE_STEP = "mine: {do: mine, parallel: train, source: mono.cs, target: mono.en}"
-PYTHON = """
-import marian_wmt, sys
-marian_wmt.mine(*sys.argv[1:3], pair="cs-en", parallel=sys.argv[3:])
-"""
-THOT = """
-import sys
-from thot.alignment import FastAlignModel
-from marian_wmt.corpus.text import read_lines
-for paths in (sys.argv[1:], sys.argv[:0:-1]):
-    model = FastAlignModel()
-    for lines in zip(*map(read_lines, paths)):
-        model.add_sentence_pair(*(line.lower().split() for line in lines))
-    model.start_training()
-    for _ in range(5):
-        model.train()
-    model.end_training()
-"""
-Pairs = list[tuple[str, str]]
-
-
-def pairs(*stems: str, language: str = "cs") -> Pairs:
-    files = [[read_lines(DATA / f"{stem}.{side}.gz") for side in (language, "en")] for stem in stems]
-    return [pair for sides in files for pair in zip(*sides, strict=True)]
-
-
-def news(*years: int) -> Pairs:
-    return pairs(*(f"newstest-cs-en/newstest{year}" for year in years))
 
 
 def hide(own: Pairs, true: int, unrelated: int) -> tuple[list[str], list[str], Pairs]:
@@ -64,8 +27,8 @@ def hide(own: Pairs, true: int, unrelated: int) -> tuple[list[str], list[str], P
             if pair[0] != pair[1] and seen.isdisjoint(pair):
                 seen.update(pair)
                 usable.append(pair)
-    hidden, rest = usable[:true], usable[true : true + 2 * unrelated]
-    return (*(sorted(pair[side] for pair in hidden + rest[side::2]) for side in (0, 1)), hidden)
+    kept, rest = usable[:true], usable[true : true + 2 * unrelated]
+    return (*(sorted(pair[side] for pair in kept + rest[side::2]) for side in (0, 1)), kept)
 
 
 class Case:
@@ -80,7 +43,7 @@ class Case:
             write_lines(path, lines)
 
     def mine(self, name: str, *options: str, thresholds: tuple[float, ...] = (0,)) -> None:
-        command = [COMMAND, "mine", *self.files[:2], "--pair", self.pair, "--parallel", *self.files[2:]]
+        command = [MARIAN_WMT, "mine", *self.files[:2], "--pair", self.pair, "--parallel", *self.files[2:]]
         timing = measure([*command, *options], stdout=self.folder / "mined.tsv")
         rows = [line.split("\t") for line in read_lines(self.folder / "mined.tsv")]
         for threshold in thresholds:
@@ -92,34 +55,13 @@ class Case:
                 flush=True,
             )
 
-    def recipe(self, name: str, step: str) -> None:
-        (recipe := self.folder / "recipe.yml").write_text(RECIPE.format(step=step))
-        out = tempfile.mkdtemp(dir=self.folder)
-        timing = measure([COMMAND, "recipe", "run", recipe, "--data", self.folder, "--out", out])
-        steps = [json.loads(path.read_text()) for path in sorted(Path(out).glob("steps/*/manifest.json"))]
-        print(f"{name:38}{timing} ", *(f"{step['kind']} {step['seconds']:.1f} s" for step in steps))
-
 
 def by_paper(case: Case, name: str, *options: str) -> None:
     case.mine(name, "--method=paper", "--threshold=1", *options, thresholds=(1, 1.0025, 1.05, 1.2))
 
 
-def speed(folder: Path) -> None:
-    Case(folder, hide(news(2018), 30, 300), news(2015)).mine("small, to compile")
-    Case(folder, hide(news(2018), 30, 300), news(2015)).mine("330 lines, 2,656 pairs")
-    case = Case(folder, hide(news(2018), 300, 3000))
-    case.mine("3,300 lines, 20,000 pairs")
-    case.recipe("the same as a step", MINE_STEP)
-    print(f"{'the same from Python':38}{measure([sys.executable, '-c', PYTHON, *case.files])}")
-    by_paper(case, "the same, paper")
-
-
-def align(folder: Path) -> None:
-    """The peer, where sil-thot is installed, is its fast_align in both directions."""
-    case = Case(folder, ([], [], []))
-    case.recipe("align, 20,000 pairs", "align: {do: align, data: train}")
-    if find_spec("thot"):
-        print(f"{'the same with sil-thot':38}{measure([sys.executable, '-c', THOT, *case.files[2:]])}")
+def thresholds(folder: Path) -> None:
+    by_paper(Case(folder, hide(news(2018), 300, 3000)), "newstest2018, paper")
 
 
 def quality(folder: Path) -> None:
@@ -152,15 +94,8 @@ def encoder(folder: Path) -> None:
 
 
 def spliced(size: int) -> tuple[list[str], list[str], Pairs]:
-    """There is too little news, so each unrelated line joins halves of two. No pair serves both sides."""
-    chance, true, rest = random.Random(1), news(2017, 2018), news(*range(2008, 2017))
-    sides = []
-    for side in (0, 1):
-        lines = [pair[side].split() for pair in rest[side::2]]
-        halves = ((chance.choice(lines), chance.choice(lines)) for _ in range(size - len(true)))
-        unrelated = [" ".join(first[: len(first) // 2] + last[len(last) // 2 :]) for first, last in halves]
-        sides.append(sorted(unrelated + [pair[side] for pair in true]))
-    return sides[0], sides[1], true
+    """There is too little news, so each unrelated line joins halves of two."""
+    return hidden(news(2017, 2018), news(*range(2008, 2017)), size)
 
 
 def large(folder: Path) -> None:
@@ -190,7 +125,7 @@ def faiss(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (speed, align, quality, paper, encoder, large, faiss)}
-    for job in sys.argv[1:] or ["speed", "align"]:
+    jobs = {job.__name__: job for job in (quality, thresholds, paper, encoder, large, faiss)}
+    for job in sys.argv[1:] or ["quality"]:
         with tempfile.TemporaryDirectory() as scratch:
             jobs[job](Path(scratch))

@@ -11,12 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import measure
+from timing import MARIAN_WMT, measure
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from private_slurm import Slurm, running_slurm
 
-COMMAND = Path(sys.executable).with_name("marian-wmt")
 CORPORA = {"train": "en pl", "dev": "en pl", "test": "en pl", "mono.en": "en", "mono.pl": "pl"}
 CORPORA |= {"crawl_2018_en": "en", "crawl_2019_en": "en", "crawl_2019_pl": "pl"}
 PROFILE = "slurm: {partition: closed, gpu: {gpus: 1}, kinds: {train: {gpus: 2}}}"
@@ -35,7 +34,7 @@ def local_data(folder: Path) -> list[str]:
 
 def submit(slurm: Slurm, folder: Path, shards: int) -> None:
     (folder / "profile.yml").write_text(PROFILE)
-    out, recipe = folder / "run", [*slurm.prefix, COMMAND, "recipe"]
+    out, recipe = folder / "run", [*slurm.prefix, MARIAN_WMT, "recipe"]
     options = ["en-pl-nict", "--preset=wmt", f"--set=shards={shards}", "--set=language_id=off"]
     options += [*local_data(folder), f"--out={out}", f"--on={folder / 'profile.yml'}"]
     timings = {

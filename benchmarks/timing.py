@@ -5,11 +5,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 Command = Sequence[str | Path]
+
+MARIAN_WMT = Path(sys.executable).with_name("marian-wmt")
 
 # Linux starts a child's peak memory at its parent's size, so a small process in between does the measuring.
 _MEASURER = """
@@ -34,39 +36,24 @@ class Timing:
         return f"{self.wall:7.2f} s  {self.cpu:7.2f} CPU s  {self.peak_mb:6.0f} MB"
 
 
-def measure(
-    command: Command,
-    stdin: Path | None = None,
-    stdout: Path | None = None,
-    env: Mapping[str, str] | None = None,
-) -> Timing:
-    """Run `command` once, with `env` added to the environment. A failure ends the benchmark."""
+def measure(command: Command, stdout: Path | None = None) -> Timing:
+    """Run `command` once, raising RuntimeError if it fails."""
     with (
-        Path(stdin or os.devnull).open("rb") as source,
         Path(stdout or os.devnull).open("wb") as sink,
         tempfile.NamedTemporaryFile("r") as figures,
     ):
         result = subprocess.run(
             [sys.executable, "-S", "-c", _MEASURER, figures.name, *command],
-            stdin=source,
+            stdin=subprocess.DEVNULL,
             stdout=sink,
             stderr=subprocess.PIPE,
-            env={**os.environ, **(env or {})},
             check=False,
         )
         if result.returncode:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr.decode()[-2000:]}")
+            raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{result.stderr.decode()[-2000:]}")
         return Timing(*map(float, figures.read().split()))
 
 
-def race(commands: Mapping[str, Command], runs: int = 3) -> dict[str, Timing]:
-    """Run the commands in turn, `runs` times over, and return the medians of each."""
-    rounds = [{name: measure(command) for name, command in commands.items()} for _ in range(runs)]
-    return {
-        name: Timing(
-            statistics.median(timings[name].wall for timings in rounds),
-            statistics.median(timings[name].cpu for timings in rounds),
-            statistics.median(timings[name].peak_mb for timings in rounds),
-        )
-        for name in commands
-    }
+def median(timings: Sequence[Timing]) -> Timing:
+    """The median of each figure."""
+    return Timing(*map(statistics.median, zip(*map(astuple, timings), strict=True)))
