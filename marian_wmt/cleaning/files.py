@@ -17,7 +17,7 @@ from marian_wmt.cleaning.selection import Selection
 from marian_wmt.cleaning.tally import Tally
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import write_record
-from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.hardware import visible_cores
 from marian_wmt.corpus.formats import parse_markup
 from marian_wmt.corpus.inputs import Input, open_corpus
 from marian_wmt.corpus.languages import language_of, parse_pair
@@ -66,7 +66,7 @@ def clean(
         )  # fmt: skip
         flaws = [f"the empty rows include {count:,} {flaw}" for flaw, count in corpus.flaws.items()]
         selection = Selection(" and ".join(map(label, paths)), languages, rules, filters.notes() + flaws)
-        verdicts = filters.judge(_told(rows(), "checked", progress), cores or Hardware.visible().cores)
+        verdicts = filters.judge(_told(rows(), "checked", progress), cores or visible_cores())
         tally = selection.write(verdicts, lambda: _told(rows(), "sorted out", progress), outputs)
     write_record(folder / TALLY, FORMAT, asdict(tally))
     return tally

@@ -30,15 +30,20 @@ class Hardware:
     @classmethod
     def visible(cls) -> "Hardware":
         """Find what this process is allowed to use."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        if _QUOTA.exists():  # a container sees all the host's cores, but may be rationed
-            quota, period = _QUOTA.read_text().split()
-            cores = cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
-        return cls(cores, _visible_gpus())
+        return cls(visible_cores(), _visible_gpus())
 
     def __str__(self) -> str:
         count, unit = (len(self.gpus), "GPU") if self.gpus else (self.cores, "core")
         return f"{count} {unit}{'s' if count > 1 else ''}"
+
+
+def visible_cores() -> int:
+    """How many cores this process may use. Unlike the search for GPUs, this starts no program."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not _QUOTA.exists():
+        return cores
+    quota, period = _QUOTA.read_text().split()  # a container sees all the host's cores, but may be rationed
+    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
 
 
 def _visible_gpus() -> tuple[Gpu, ...]:

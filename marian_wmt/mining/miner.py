@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.hardware import visible_cores
 from marian_wmt.corpus.given_text import GivenText, given_lines
 from marian_wmt.corpus.languages import parse_pair
 from marian_wmt.corpus.text import aligned
@@ -46,7 +46,7 @@ def mine(
         names, sides = zip(*opened, strict=True)
         pairs = usable_pairs(aligned(sides, names), " and ".join(names))
         check_direction(pools, pairs)
-    encode, cores = load_encoder(encoder) if encoder else None, cores or Hardware.visible().cores
+    encode, cores = load_encoder(encoder) if encoder else None, cores or visible_cores()
     if method == "default":
         found = lexical_pairs(pools, pairs, encode, cores, progress)
     else:

@@ -1,13 +1,12 @@
 """Check whole texts in flat memory, on several cores once they prove long."""
 
-import os
-import signal
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
 
-from marian_wmt.core.hardware import Hardware
-from marian_wmt.core.lookahead import looking_ahead
+from marian_wmt.core.hardware import visible_cores
+from marian_wmt.core.workers import Workers
 from marian_wmt.corpus.rows import batches
 from marian_wmt.numbers.findings import Fault, Result
 from marian_wmt.numbers.fixer import Fixer
@@ -22,8 +21,6 @@ Row = Sequence[str]
 """A source line, its translation, and any further columns."""
 Results = dict[int, Result]
 """By the row's place in its batch."""
-
-_fixer: Fixer
 
 
 @dataclass(frozen=True)
@@ -48,46 +45,21 @@ class Batch:
 
 def checked(fixer: Fixer, rows: Iterable[Row], tally: Tally, cores: int | None = None) -> Iterator[Batch]:
     """The rows in order, with what was found in them. `cores` defaults to all."""
-    for batch, results in _results(fixer, batches(rows, BATCH), cores):
-        first_line = tally.lines + 1
-        tally.lines += len(batch)
-        for at, result in results.items():
-            tally.add(first_line + at, batch[at][0], batch[at][1], result)
-        yield Batch(first_line, batch, results)
+    unanswered: deque[list[Row]] = deque()
+
+    def sieved() -> Iterator[dict[int, Row]]:
+        for batch in batches(rows, BATCH):
+            unanswered.append(batch)
+            yield {at: row for at, row in enumerate(batch) if fixer.sieve(row[0])}
+
+    with Workers(partial(_check, fixer), min(cores or visible_cores(), MAX_CORES), _BATCHES_ALONE) as workers:
+        for results in workers.map(sieved()):
+            batch, first_line = unanswered.popleft(), tally.lines + 1
+            tally.lines += len(batch)
+            for at, result in results.items():
+                tally.add(first_line + at, batch[at][0], batch[at][1], result)
+            yield Batch(first_line, batch, results)
 
 
-def _results(
-    fixer: Fixer, stream: Iterator[list[Row]], cores: int | None
-) -> Iterator[tuple[list[Row], Results]]:
-    first = list(islice(stream, _BATCHES_ALONE + 1))
-    cores = min(cores or Hardware.visible().cores, MAX_CORES) if len(first) > _BATCHES_ALONE else 1
-    sieved = (
-        (batch, {at: row for at, row in enumerate(batch) if fixer.sieve(row[0])})
-        for batch in chain(first, stream)
-    )
-    if cores == 1:
-        yield from ((batch, _check(rows, fixer)) for batch, rows in sieved)
-        return
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    with ProcessPoolExecutor(
-        cores, multiprocessing.get_context("fork"), _adopt, (fixer, os.getpid())
-    ) as pool:
-        started = ((batch, pool.submit(_check, rows)) for batch, rows in sieved)
-        yield from ((batch, results.result()) for batch, results in looking_ahead(started, 2 * cores))
-
-
-def _adopt(fixer: Fixer, parent: int) -> None:
-    from marian_wmt.core.processes import stop_with_parent
-
-    global _fixer
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    stop_with_parent(parent)
-    _fixer = fixer
-
-
-def _check(rows: dict[int, Row], fixer: Fixer | None = None) -> Results:
-    check = (fixer or _fixer).check
-    return {at: result for at, row in rows.items() if (result := check(row[0], row[1]))}
+def _check(fixer: Fixer, rows: dict[int, Row]) -> Results:
+    return {at: result for at, row in rows.items() if (result := fixer.check(row[0], row[1]))}

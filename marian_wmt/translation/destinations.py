@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
-from marian_wmt.corpus.overwriting import STDOUT, protect
+from marian_wmt.corpus.overwriting import STDOUT
 
-__all__ = ["STDOUT", "destinations", "protect"]
+__all__ = ["STDOUT", "destinations"]
 
 
 def destinations(inputs: Sequence[str], file_names: Sequence[str], output: str | None) -> list[Path]:
