@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count, islice, pairwise
+from itertools import chain, islice, pairwise, starmap
 from math import inf
 from statistics import multimode
 
@@ -15,7 +15,10 @@ from marian_wmt.corpus.text import split_lines
 
 _QUOTED = re.compile(rb'"((?:[^"]|"")*)"')
 _DOUBLED = re.compile(rb'""')  # finds it sooner than `in`
+_OPENS = re.compile(rb'"(?:[^"]|"")*')
 _BATCH = 128
+_CELL_LINES = 20
+"""The most lines over which a row's quoted cells are looked for."""
 
 
 def head_rows(file: File) -> list[list[bytes]]:
@@ -58,7 +61,7 @@ class Tsv(Input):
         most = inf if self._width > len(self.columns) else len(self.columns)  # notes may follow the text
 
         def one_by_one(lines: Iterable[tuple[int, bytes]]) -> Iterator[Row]:
-            for number, line in lines:
+            for number, line in _rejoined(list(lines), len(self.columns)):
                 cells = line.split(b"\t")
                 if self._all_quoted or b'""' in line:
                     cells = [self._unquoted(cell) for cell in cells]
@@ -79,7 +82,7 @@ class Tsv(Input):
 
         lines = self._lines(self.files[0])
         above = [(number, line) for number, line in enumerate(islice(lines, self._header), 1) if line.strip()]
-        below = map(together, count(self._header + 1, _BATCH), batches(lines, _BATCH))
+        below = starmap(together, _numbered_batches(lines, self._header + 1))
         return chain(one_by_one(above[:-1]), chain.from_iterable(below))
 
     def _unquoted(self, cell: bytes) -> bytes:
@@ -115,6 +118,42 @@ class Tsv(Input):
         named = list(pairwise(map(language_of, re.split("[^a-z]+", file.path.name.lower()))))
         is_reversed = tuple(map(language_of, reversed(self.languages))) in named
         return self.languages[::-1] if is_reversed else self.languages
+
+
+def _ends_in_open_cell(line: bytes) -> bool:
+    return bool(_OPENS.fullmatch(line.rpartition(b"\t")[2]))
+
+
+def _numbered_batches(lines: Iterator[bytes], first: int) -> Iterator[tuple[int, list[bytes]]]:
+    """Each with the number of its first line. None is cut where a cell may go on."""
+    for batch in batches(lines, _BATCH):
+        for _ in range(_CELL_LINES):
+            if b"\t" in batch[-1] and not _ends_in_open_cell(batch[-1]):
+                break
+            batch += islice(lines, 1)
+        yield first, batch
+        first += len(batch)
+
+
+def _rejoined(lines: list[tuple[int, bytes]], width: int) -> Iterator[tuple[int, bytes]]:
+    """Make a space of each line break in a quoted cell, where the lines are one whole row only together."""
+    place = 0
+    while place < len(lines):
+        (number, line), taken = lines[place], 1
+        cells = line.split(b"\t")
+        for count, (_, more) in enumerate(lines[place + 1 : place + _CELL_LINES], 2):
+            if not (width > 1 and _ends_in_open_cell(cells[-1])):
+                break
+            rest, *others = more.split(b"\t")
+            cell = cells[-1] + b" " + rest
+            if (closed := _QUOTED.fullmatch(cell)) is None and (others or not _OPENS.fullmatch(cell)):
+                break
+            # Quotation marks that were there for the break alone go with it.
+            cells[-1:] = [closed[1] if closed and b'"' not in closed[1] else cell, *others]
+            if closed and len(cells) == width and not _ends_in_open_cell(cells[-1]):
+                line, taken = b"\t".join(cells), count
+        yield number, line
+        place += taken
 
 
 def _filled(cells: list[bytes]) -> list[bytes]:

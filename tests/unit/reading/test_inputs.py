@@ -1,5 +1,7 @@
 """Each corpus format, as it is published and as people save it."""
 
+import csv
+import io
 import os
 import threading
 from html import escape
@@ -224,3 +226,22 @@ def test_every_format_gives_back_any_text(save, seed):
     }
     for name, content in files.items():
         assert [row[:2] for row in text(open_corpus([save(name, content)], PAIR))] == rows
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_line_break_in_a_spreadsheets_cell_is_a_space(save, seed):
+    chance = Random(seed)
+    words = [["pes", "a dog"], ['"kůň"', 'a "horse'], ["lev", "a lion"]]
+    rows = [
+        ["\n".join([w] * chance.choice([1, 1, 1, 2, 3])) for w in chance.choice(words)] for _ in range(600)
+    ]
+    saved = io.StringIO()
+    csv.writer(saved, "excel-tab").writerows([["cs", "en"], *[["vlk", "a wolf"]] * 200, *rows])
+    corpus = open_corpus([save("sheet.tsv", saved.getvalue())], PAIR)
+    assert text(corpus)[200:] == [tuple(cell.replace("\n", " ") for cell in row) for row in rows]
+    assert not corpus.flaws
+
+
+def test_a_quotation_that_runs_over_whole_rows_leaves_them_apart(save):
+    rows = [("pes", '"A dog.'), ('kůň"', 'A horse."')]
+    assert text(open_corpus([save("a.tsv", "\n".join(map("\t".join, rows)))], PAIR)) == rows
