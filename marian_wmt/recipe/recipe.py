@@ -75,13 +75,27 @@ def read(path: Path, children: tuple[Path, ...] = ()) -> Tree:
         raise extends.error(f"{parent_path} ends up extending itself. Remove one `extends`.")
     parent = read(parent_path, (*children, path.resolve()))
     for preset in parent.get("presets").entries().values():
-        for key in list(preset.entries()):  # the later file wins
-            head, corpus, *_ = [*key.split("."), ""]
-            if key in tree.get("settings").entries() or (
-                head == "data" and corpus in tree.get("data").entries()
-            ):
-                del preset.entries()[key]
-    return _laid_over(parent, Tree.of(tree.place, {k: v for k, v in tree.children.items() if k != "extends"}))
+        _overrule(preset.entries(), tree)
+    merged = _laid_over(
+        parent, Tree.of(tree.place, {k: v for k, v in tree.children.items() if k != "extends"})
+    )
+    # A variable whose last use this file overwrites is no mistake of its parent's.
+    for name in _variables_in(parent) - _variables_in(merged) - tree.get("settings").entries().keys():
+        for section in (merged.get("settings"), *merged.get("presets").entries().values()):
+            section.entries().pop(name, None)
+    return merged
+
+
+def _overrule(preset: dict[str, Tree], later: Tree) -> None:
+    """Let what a file writes win over a preset of the file that it extends."""
+    for key, value in list(preset.items()):
+        head, corpus, *_ = [*key.split("."), ""]
+        if key in later.get("settings").entries() or (
+            head == "data" and corpus in later.get("data").entries()
+        ):
+            del preset[key]
+        elif "." in key and (written := later.get("steps").at(key.removeprefix("steps.").split("."))):
+            preset[key] = value.merged(written)
 
 
 def _laid_over(below: Tree, above: Tree) -> Tree:

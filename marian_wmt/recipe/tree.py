@@ -1,6 +1,6 @@
 """Nested settings that remember where each was written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,6 +44,12 @@ class Tree:
 
     def get(self, name: str) -> "Tree":
         return self.entries().get(name, Tree(self.place))
+
+    def at(self, keys: Sequence[str]) -> "Tree | None":
+        """What is written under `keys`, if anything is."""
+        if not keys:
+            return self
+        return self.children[keys[0]].at(keys[1:]) if keys[0] in self.children else None
 
     def nearest(self, keys: Keys) -> "Tree":
         """The deepest tree along `keys`."""
