@@ -1,5 +1,7 @@
 """The `marian-wmt` command. Command modules import their work when called, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -53,6 +55,8 @@ def _exit_cleanly_on_signals(
 def main() -> None:
     """Run a command, and end a user's mistake in one message."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the engine's cores
+    gc.set_threshold(50_000)  # collecting during imports and at exit takes a tenth of a short command
+    atexit.register(gc.freeze)
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape")
     warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"
     try:

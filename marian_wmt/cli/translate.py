@@ -89,8 +89,8 @@ def translate(
     """Translate files, test sets or standard input, one line out for each line in."""
     from marian_wmt.core.hardware import Hardware
     from marian_wmt.corpus.languages import parse_pair
+    from marian_wmt.corpus.overwriting import STDOUT
     from marian_wmt.engine.marian import Marian
-    from marian_wmt.translation.destinations import STDOUT
     from marian_wmt.translation.files import Files
     from marian_wmt.translation.model import Model
     from marian_wmt.translation.search import Sampling, Search

@@ -6,8 +6,6 @@ from pathlib import Path
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.overwriting import STDOUT
 
-__all__ = ["STDOUT", "destinations"]
-
 
 def destinations(inputs: Sequence[str], file_names: Sequence[str], output: str | None) -> list[Path]:
     """`output` is a folder if there are several inputs, if it is one already, or if it ends in a slash."""
