@@ -6,8 +6,8 @@ settings:
   second_warm_start: null
 
 presets:
-  demo: &warm {reverse_warm_start: reverse_model, second_warm_start: final}
-  cpu: *warm
+  demo: {reverse_warm_start: reverse_model, second_warm_start: final}
+  cpu:  {second_warm_start: final}
   wmt:
     data.mono.cs:  # the years of CzEng's Czech news
       - {mtdata: Statmt-news_crawl-2013-ces}
@@ -24,13 +24,27 @@ steps:
   reverse_back:  {do: translate, model: final, data: source_sample, beam: $back_beam, sampling: $sampling, shards: $shards}
   reverse_mix:   {do: mix, authentic: clean, back_translated: reverse_back, authentic_share: $authentic_share, direction: reverse}
   reverse2:      {do: train, data: reverse_mix, arch: $arch, init: $reverse_warm_start, marian: {after: $final_length}, direction: reverse}
-  reverse2_model: {do: checkpoint, of: reverse2, average: 8}
+  reverse2_model: {do: checkpoint, of: reverse2, average: $average}
 
   back2:  {do: translate, model: reverse2_model, data: mono_sample, beam: $back_beam, sampling: $sampling, shards: $shards}
   mix2:   {do: mix, authentic: clean, back_translated: back2, authentic_share: $authentic_share}
   tbt2:   {do: train, data: mix2, arch: $arch, init: $second_warm_start, marian: {after: $final_length}}
-  second: {do: checkpoint, of: tbt2, average: 8, beam: $beam}
+  second: {do: checkpoint, of: tbt2, average: $average, beam: $beam}
   better: {do: choose, among: {first_round: final, second_round: second}}
   fixed:  {model: better}
 
-  report: {systems: {unaveraged: null, first_round: final, second_round: second}}
+  # The second round takes the place of the `cpu` preset's partner and reranker.
+  sampled: null
+  partner_mix: null
+  partner: null
+  partner_model: null
+  polish: null
+  partner_polish: null
+  polished: null
+  partner_polished: null
+  target_text: null
+  reranked: null
+
+  report:
+    systems: {unaveraged: null, averaged: null, sampled: null, polished: null, sampled_polished: null,
+              first_round: final, second_round: second}

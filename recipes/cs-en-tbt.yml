@@ -11,6 +11,7 @@ settings:
   back_beam: 4
   sampling: false     # true samples the back-translations
   language_id: default
+  average: 8          # checkpoints
   beam: 4
 
 presets:
@@ -26,15 +27,42 @@ presets:
     warm_start: baseline_model
     authentic_share: 0.5
   cpu:
-    arch: small
+    arch: primed-medium
+    baseline.arch: primed-small
+    reverse.arch: primed-small
     max_vocab_size: 8k
-    baseline_length: 4000u
-    reverse_length: 4500u
-    final_length: 11000u
+    vocab.first_scale: 2  # source pieces cost no time; target pieces do
+    byte_fallback: false
+    baseline_length: 4e,6000u  # the epochs suit the data, and the updates bound the time
+    reverse_length: 4e,6000u
+    final_length: 6e,11000u
+    average: 16
     mono_lines: 200k
     shards: 4
-    warm_start: baseline_model
     authentic_share: 0.33
+
+    # A partner for `tbt`, which learns from sampled back-translations on another core.
+    steps.sampled:       {do: translate, model: reverse_model, data: mono_sample, sampling: {top_k: 10}, shards: $shards}
+    steps.partner_mix:   {do: mix, authentic: clean, back_translated: sampled, authentic_share: $authentic_share}
+    steps.partner:       {do: train, data: partner_mix, arch: $arch, init: $warm_start, marian: {after: $final_length, seed: 2}}
+    steps.partner_model: {do: checkpoint, of: partner, average: $average, beam: $beam}
+
+    # Both end with a block of authentic pairs.
+    steps.polish:           {do: train, data: clean, arch: $arch, init: final, marian: &polish {after: "1e,1000u", min-updates: 100, learn-rate: 3e-4, valid-freq: 50%}}
+    steps.partner_polish:   {do: train, data: clean, arch: $arch, init: partner_model, marian: {<<: *polish, seed: 2}}
+    steps.polished:         {do: checkpoint, of: polish, average: $average, beam: $beam}
+    steps.partner_polished: {do: checkpoint, of: partner_polish, average: $average, beam: $beam}
+
+    steps.target_text: {do: join, parts: [mono_sample, clean]}
+    steps.reranked:
+      do: rerank
+      systems: {main: polished, partner: partner_polished}
+      scorers: {baseline: baseline_model, reverse: reverse_model}
+      parallel: clean
+      mono: target_text
+      n_best: 10
+    fixed.model: reranked
+    report.systems: {averaged: final, sampled: partner_model, polished: polished, sampled_polished: partner_polished}
   gpu:
     arch: base
     baseline_length: 100000u
@@ -68,14 +96,14 @@ steps:
 
   baseline:       {do: train, data: clean, arch: $arch, marian: {after: $baseline_length}}
   reverse:        {do: train, data: clean, arch: $arch, marian: {after: $reverse_length}, direction: reverse}
-  baseline_model: {do: checkpoint, of: baseline, average: 8, beam: $beam}
-  reverse_model:  {do: checkpoint, of: reverse, average: 8}
+  baseline_model: {do: checkpoint, of: baseline, average: $average, beam: $beam}
+  reverse_model:  {do: checkpoint, of: reverse, average: $average}
 
   back:  {do: translate, model: reverse_model, data: mono_sample, beam: $back_beam, sampling: $sampling, shards: $shards}
   mix:   {do: mix, authentic: clean, back_translated: back, tag_source: true, authentic_share: $authentic_share}
   tbt:   {do: train, data: mix, arch: $arch, init: $warm_start, marian: {after: $final_length}}
   last:  {do: checkpoint, of: tbt, beam: $beam}
-  final: {do: checkpoint, of: tbt, average: 8, beam: $beam}
+  final: {do: checkpoint, of: tbt, average: $average, beam: $beam}
   fixed: {do: numbers, model: final}
 
   report: {do: report, systems: {baseline: baseline_model, unaveraged: last, final: fixed}}

@@ -6,7 +6,7 @@ from typing import Any
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.engine.decoding import END
-from marian_wmt.engine.weights import architecture, is_pre_norm, tensors
+from marian_wmt.engine.weights import architecture, is_pre_norm, position_encodings, tensors
 
 POSITIONS = 4096
 """The longest source or output that a converted model takes."""
@@ -80,7 +80,7 @@ def convert(
     spec.config.layer_norm_epsilon = 1e-6
     weights = {name: tensor.astype("float32", copy=False) for name, tensor in tensors(model)}
     try:
-        set_transformer_spec(spec, weights | {"Wpos": _position_encodings(options["dim-emb"])})
+        set_transformer_spec(spec, weights | {"Wpos": position_encodings(options["dim-emb"], POSITIONS)})
         if len(outputs) < len(vocabularies[1]):
             _keep_outputs(spec.decoder, list(outputs))
         if quantize:
@@ -113,10 +113,3 @@ def _quantize(layer: Any, name: str, matrix: Any) -> None:
         largest = largest.clip(min=abs(matrix[:, :-1:2] + matrix[:, 1::2]).max(axis=1))
     layer.weight_scale = 127 / largest.clip(min=1e-20)
     layer.weight = (matrix * layer.weight_scale[:, None]).round().astype("int8")
-
-
-def _position_encodings(dimension: int) -> Any:
-    import numpy as np
-
-    angles = np.outer(np.arange(POSITIONS), np.geomspace(1, 1e-4, dimension // 2))
-    return np.hstack([np.sin(angles), np.cos(angles)]).astype("float32")

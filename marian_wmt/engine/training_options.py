@@ -11,9 +11,14 @@ from typing import Any
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine import highway
+from marian_wmt.engine.ct2_conversion import obstacle
 from marian_wmt.engine.marian import EngineError, Marian, Options, device_options
+from marian_wmt.engine.weights import is_pre_norm
 
 MODEL = "model.npz"
+PRIME, MIN_UPDATES = "prime", "min-updates"
+_OURS = (PRIME, MIN_UPDATES, highway.OPTION)
+"""Options that stand among Marian's, and that it never sees."""
 SHUFFLED_IN_MEMORY = 5_000_000
 """Marian shuffles in memory. A larger corpus comes shuffled, and only its batches are shuffled again."""
 
@@ -65,7 +70,7 @@ def complete(options: Mapping[str, Any], files: TrainingFiles, hardware: Hardwar
         "shuffle-in-ram": True,  # its temporary files are cut short without a word when the disk fills
         "workspace": _workspace(options, hardware),
         **device_options(hardware),
-        **options,
+        **_marians(options),
         "model": MODEL,
         "train-sets": [str(path.absolute()) for path in files.train],
         "valid-sets": [str(path.absolute()) for path in files.dev],
@@ -76,7 +81,7 @@ def complete(options: Mapping[str, Any], files: TrainingFiles, hardware: Hardwar
         "overwrite-checkpoint": False,  # each save is a whole set under its own name, safe to resume from
         "quiet-translation": True,
     }
-    if config.pop(highway.OPTION, None) is not None:
+    if highway.OPTION in options:
         config["pretrained-model"] = highway.BIASES
     if files.start_from:
         config["pretrained-model"] = str(files.start_from.absolute())
@@ -85,6 +90,10 @@ def complete(options: Mapping[str, Any], files: TrainingFiles, hardware: Hardwar
     if not hardware.gpus:
         config.pop("fp16", None)
     return config
+
+
+def _marians(options: Mapping[str, Any]) -> Options:
+    return {name: value for name, value in options.items() if name not in _OURS}
 
 
 def _devices(hardware: Hardware) -> int:
@@ -114,15 +123,28 @@ def refuse_unsafe(options: Mapping[str, Any]) -> None:
     for reason, names in _MANAGED.items():
         for name in options.keys() & names.split():
             raise UserError(f"Marian's `{name}` cannot be set, because {reason}. Remove it.")
-    for name in ("max-length", "optimizer-delay", "seed", "workspace", "mini-batch-words"):
+    for name in ("max-length", "optimizer-delay", "seed", "workspace", "mini-batch-words", MIN_UPDATES):
         value = options.get(name, 1)
         if not isinstance(value, int | float) or not 0 < value < math.inf:
             raise UserError(f"Marian's `{name}` must be a number above 0, not {value!r}.")
-    if {"n", "r"} & set(str(options.get("transformer-preprocess", ""))):
+    if is_pre_norm(options):
         raise UserError("Marian decodes pre-norm models to garbage. Remove `transformer-preprocess`.")
     if not limits(options.get("after", 0)) and not options["early-stopping"]:
         raise UserError("the training would never end. Set Marian's `after` or `early-stopping`.")
     highway.check(options)
+    if options.get(PRIME):
+        _refuse_unprimable(options)
+
+
+def _refuse_unprimable(options: Mapping[str, Any]) -> None:
+    """Primed weights are laid out for a plain Transformer of a known shape."""
+    for name in ("dim-emb", "enc-depth", "dec-depth", "transformer-heads", "transformer-dim-ffn"):
+        if not isinstance(value := options.get(name), int) or value < 1:
+            raise UserError(f"`prime` needs the model's `{name}`. Set it, or set `prime` to false.")
+    if options["dim-emb"] < max(8, 2 * options["transformer-heads"]):
+        raise UserError("`prime` needs a wider model. Raise `dim-emb`, or set `prime` to false.")
+    if found := obstacle({**options, "right-left": False}):
+        raise UserError(f"`prime` is for plain Transformers, not for `{found}`. Set `prime` to false.")
 
 
 def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
@@ -130,7 +152,7 @@ def have_marian_check(marian: Marian, options: Mapping[str, Any]) -> None:
 
     It checks only names and types, so it is asked only when one of those is new.
     """
-    options = {name: value for name, value in options.items() if name not in (highway.OPTION, "after")}
+    options = {name: value for name, value in _marians(options).items() if name != "after"}
     kinds = {(name, *map(type, v if isinstance(v, list) else [v])) for name, v in options.items()}
     if kinds <= _ACCEPTED[marian]:
         return

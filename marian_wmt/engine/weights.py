@@ -29,6 +29,14 @@ def is_pre_norm(options: Mapping[str, Any]) -> bool:
     return bool(norms) and "transformer" in options.get("type", "transformer")
 
 
+def position_encodings(width: int, count: int) -> Any:
+    """What Marian adds to the embeddings at the first `count` positions: all sines, then all cosines."""
+    import numpy as np
+
+    angles = np.outer(np.arange(count), np.geomspace(1, 1e-4, width // 2))
+    return np.hstack([np.sin(angles), np.cos(angles)]).astype("float32")
+
+
 def fingerprint(path: Path) -> str:
     """Identify the content of an `.npz` by the checksums that it stores, without reading its tensors."""
     with _reading(path), zipfile.ZipFile(path) as archive:

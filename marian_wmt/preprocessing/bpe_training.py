@@ -19,13 +19,15 @@ _BRACKETED = re.compile(r"<[^<>]+>")
 _INVERTED = bytes(range(255, -1, -1))
 
 
-def learn_merges(words: Counter[str], size: int | None, most: int, tags: Collection[str]) -> list[Merge]:
+def learn_merges(
+    words: Counter[str], size: int | None, most: int, tags: Collection[str], scale: float = 1
+) -> list[Merge]:
     """Learn exactly `size` merges, or else as many as suit the text, up to `most`.
 
     Those that would let text pass for a tag, a byte or an unfinished word are then left out.
     """
     text_bytes = sum((len(word.encode()) + 1) * count for word, count in words.items())
-    merges = list(islice(_commonest_pairs(words), size or suitable_size(text_bytes, most)))
+    merges = list(islice(_commonest_pairs(words), size or suitable_size(text_bytes, most, scale)))
     if size and len(merges) < size:
         raise UserError(
             f"a vocabulary of {size} merges is too large for this corpus, which allows at most "

@@ -20,11 +20,12 @@ _QUOTES = {"„“": "bg cs de et is lt sk sl", "„”": "hr hu pl ro", "«»":
 
 @dataclass(frozen=True, kw_only=True)
 class Learner:
-    """How to learn one vocabulary. Without a `size`, one that suits the text is taken, up to `most`."""
+    """How to learn one vocabulary. Without a `size`, it takes `scale` times what suits, up to `most`."""
 
     bpe: bool
     size: int | None = None
     most: int = 32_000
+    scale: float = 1
     moses: Collection[str] = ()
     tags: tuple[str, ...] = ()
     symbols: tuple[str, ...] = ()
@@ -47,14 +48,21 @@ class Learner:
         """Write a SentencePiece model, and return its pieces."""
         path.write_bytes(
             learn_subwords(
-                lines, self.size, self.most, self.tags, self.byte_fallback, self.threads, self.symbols
+                lines,
+                self.size,
+                self.most,
+                self.tags,
+                self.byte_fallback,
+                self.threads,
+                self.symbols,
+                self.scale,
             )
         )
         return Subwords(path).pieces()
 
     def _bpe(self, lines: Iterable[str], path: Path) -> list[str]:
         words = Counter(chain.from_iterable(tidy(line).split() for line in lines))
-        merges = bpe_training.learn_merges(words, self.size, self.most, self.tags)
+        merges = bpe_training.learn_merges(words, self.size, self.most, self.tags, self.scale)
         write_lines(path, [HEADER, *map(" ".join, merges)])
         return bpe_training.vocabulary(words, merges, self.tags + self.symbols, self.byte_fallback)
 

@@ -21,6 +21,7 @@ def learn_subwords(
     byte_fallback: bool,
     threads: int,
     symbols: Sequence[str] = (),
+    scale: float = 1,
 ) -> bytes:
     """Return a model of exactly `size` pieces, or else of a size that suits the text, up to `most`."""
     text = [tidy(line) for line in lines]
@@ -29,7 +30,7 @@ def learn_subwords(
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(text),
             model_writer=model,
-            vocab_size=size or _automatic_size(text, most),
+            vocab_size=size or _automatic_size(text, most, scale),
             hard_vocab_limit=size is not None,
             eos_id=0,
             unk_id=1,
@@ -48,13 +49,13 @@ def learn_subwords(
     return model.getvalue()
 
 
-def suitable_size(text_bytes: int, most: int) -> int:
+def suitable_size(text_bytes: int, most: int, scale: float = 1) -> int:
     """Grow with the root of the text's size: 4,000 pieces for 3.5 MB, and 32,000 from 230 MB on."""
-    return min(math.ceil(2.1 * math.sqrt(text_bytes)), most)
+    return min(math.ceil(2.1 * scale * math.sqrt(text_bytes)), most)
 
 
-def _automatic_size(text: list[str], most: int) -> int:
-    size = suitable_size(sum(len(line.encode()) for line in text), most)
+def _automatic_size(text: list[str], most: int, scale: float) -> int:
+    size = suitable_size(sum(len(line.encode()) for line in text), most, scale)
     characters = len(set().union(*text[:: 1 + len(text) // 100_000]))
     return 8 * math.ceil(max(size, 1.5 * characters + 2 * _BYTE_PIECES) / 8)
 

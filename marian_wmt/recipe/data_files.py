@@ -60,6 +60,8 @@ class DataFiles:
                 f"--data holds train, dev and test, each as .{source} and .{target} or as one .tsv, .tmx or "
                 f".xml, and mono.{target}; plain or {', '.join(COMPRESSED)}. It has {listed or 'no files'}."
             )
+        if corpus == "mono" and not self.mentions(corpus) and (own := self.side("train", language, pair)):
+            advice = f"Add it, or use that side of the training data with --set data.mono.{language}={own}."
         return UserError(f"{self.folder}/{corpus}.{language}: file not found. {advice}")
 
     def _listing(self) -> list[str]:

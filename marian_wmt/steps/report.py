@@ -76,9 +76,11 @@ class Report(Step[Artifact]):
         from marian_wmt.scoring.comparison import compare
 
         source, target = self.pair
+        first, *others = self.systems
+        names = [first, *sorted(others, key=lambda name: name == results.FINAL)]
         comparisons, sources = {}, {}
         for part, corpus in self.sets.items():
-            outputs = {name: text.text(target) for name, text in self.translations[part].items()}
+            outputs = {name: self.translations[part][name].text(target) for name in names}
             origins = corpus.text(ORIGINS) if ORIGINS in corpus.labels else None
             comparisons[part] = compare(outputs, [corpus.text(target)], self.pair, origins, self.metrics)
             sources[part] = corpus.text(source)

@@ -42,6 +42,8 @@ class Subwords(Step[Vocabulary]):
     joint: bool | None = None
     """Left out, it is true unless the languages differ in scheme or size."""
     symbols: Annotated[tuple[Annotated[str, AfterValidator(_symbol)], ...], _ONE_OR_MORE] = ()
+    first_scale: Annotated[float, Field(ge=0.1, le=10)] = 1
+    """Multiplies the `auto` size of the first language, the source in parallel text, unless `joint`."""
 
     def settings(self) -> dict[str, Any]:
         settings = super().settings()
@@ -50,8 +52,8 @@ class Subwords(Step[Vocabulary]):
     def output(self) -> Vocabulary:
         languages = tuple(dict.fromkeys(language for corpus in self.data for language in corpus.languages))
         self._check(languages)
-        schemes, sizes = zip(*map(self._method, languages), strict=True)
-        alike = len(set(schemes)) == len(set(sizes)) == 1
+        schemes, sizes, scales = zip(*map(self._method, languages), strict=True)
+        alike = len(set(schemes)) == len(set(sizes)) == len(set(scales)) == 1
         if self.joint and not alike:
             raise UserError("a joint vocabulary has one scheme and one size. Set `joint` to false.")
         shared = alike and self.joint is not False
@@ -80,10 +82,11 @@ class Subwords(Step[Vocabulary]):
             if tag in self.symbols or tag in ("</s>", "<unk>") or tag.endswith("@@"):
                 raise UserError(f"{tag} cannot be a tag, since it is already a piece. Spell it like <BT>.")
 
-    def _method(self, language: str) -> tuple[Scheme, int | None]:
+    def _method(self, language: str) -> tuple[Scheme, int | None, float]:
         scheme = self.scheme[language] if isinstance(self.scheme, dict) else self.scheme
         size = self.size[language] if isinstance(self.size, dict) else self.size
-        return scheme, None if size == "auto" else size
+        scaled = size == "auto" and not self.joint and language == self.data[0].languages[0]
+        return scheme, None if size == "auto" else size, self.first_scale if scaled else 1
 
     def resources(self) -> Resources:
         return Resources(cores=1 if self.scheme == "bpe" else 16)
@@ -119,11 +122,12 @@ class Subwords(Step[Vocabulary]):
     def _learner(self, language: str, job: Job) -> "Learner":
         from marian_wmt.preprocessing.learning import Learner
 
-        scheme, size = self._method(language)
+        scheme, size, scale = self._method(language)
         return Learner(
             bpe=scheme == "bpe",
             size=size,
             most=self.max_size,
+            scale=scale,
             moses=self.moses,
             tags=self.tags,
             symbols=self.symbols,

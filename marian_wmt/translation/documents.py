@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 
+from marian_wmt.corpus.languages import language_of
 from marian_wmt.document.decoding import Pieces, in_windows, one_by_one
 from marian_wmt.document.segments import Split, translate_segments
 from marian_wmt.document.sentences import split_sentences
@@ -20,6 +21,7 @@ class Documents:
     escape, restore = staticmethod(escape), staticmethod(restore)
 
     def __init__(self, settings: Settings, language: str | None) -> None:
+        language = language and language_of(language)
         self.windows = settings.windows
         self.tally: Counter[str] = Counter()
         self._split: Split | None = None

@@ -213,8 +213,8 @@ def test_a_wrong_option_is_named_before_training(options, message):
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_the_decoder_and_the_scorer_agree_on_every_architecture(files, tmp_path, name):
     """Pre-norm models fail this. The layers are the real ones, made narrow."""
-    narrow = {"dim-emb": 32, "transformer-dim-ffn": 32, "mini-batch-fit": False, "after": "5u"}
-    options = training_options.DEFAULTS | ARCHITECTURES[name] | QUICK | narrow
+    narrow = {"dim-emb": 48, "transformer-dim-ffn": 32, "mini-batch-fit": False, "after": "5u"}
+    options = training_options.DEFAULTS | ARCHITECTURES[name] | QUICK | narrow | {"valid-freq": "9u"}
     marian = Marian.locate()
     train(marian, options, files, tmp_path, CORE, list, lambda state: None)
     write_lines(tmp_path / "pieces", Subwords(files.vocabularies[0]).pieces())

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from commands import succeed
 from lxml import html
-from small_runs import step_folder
+from small_runs import step_folder, write_data
 
 from marian_wmt.corpus.text import read_lines
 
@@ -72,4 +72,28 @@ def test_a_recipe_runs_and_its_copied_model_gives_the_reported_translations(name
     documents = ["--documents", test / "documents.gz"] if name.endswith("doc") else []
     shutil.copytree(out / "model", tmp_path / "copy")
     translated = succeed("translate", tmp_path / "copy", test / f"{source}.gz", *documents).stdout
+    assert translated.split("\n")[:-1] == list(read_lines(reported))
+
+
+def test_the_cpu_preset_derives_its_lengths_and_ends_in_a_reranked_model(tmp_path):
+    data, out = write_data(tmp_path / "data"), tmp_path / "run"
+    brief = (
+        "{dim-emb: 48, transformer-dim-ffn: 32, mini-batch-words: 200, min-updates: 30, save-freq: 20%%%s}"
+    )
+    settings = [f"{name}.marian={brief % ''}" for name in ("baseline", "reverse", "tbt", "partner")]
+    settings += [f"{name}.marian={brief % ', after: 5u'}" for name in ("polish", "partner_polish")]
+    settings += ["language_id=off", "shards=1", "reranked.n_best=2", "reverse_length=0.1e"]
+    succeed("recipe", "run", "cs-en-tbt", "--data", data, "--out", out, *(f"--set={s}" for s in settings))
+    baseline, reverse = (
+        json.loads((step_folder(out, name) / "manifest.json").read_text())["facts"]
+        for name in ("baseline", "reverse")
+    )
+    assert baseline["updates"] > reverse["updates"] == 30
+    log = (step_folder(out, "baseline") / "marian.log").read_text()
+    assert 3 <= log.count("Seen 1") <= 4  # epochs, of the four asked for
+    systems = list(json.loads((out / "results.json").read_text())["systems"])
+    assert (systems[0], systems[-1], len(systems)) == ("baseline", "final", 7)
+    assert (out / "model" / "reranker.json").exists()
+    [reported] = out.glob("steps/report.final.test-*/en.gz")
+    translated = succeed("translate", out / "model", data / "test.cs").stdout
     assert translated.split("\n")[:-1] == list(read_lines(reported))

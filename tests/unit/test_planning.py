@@ -188,3 +188,25 @@ def test_keys_stay_the_same_so_that_stored_runs_are_not_redone(folder):
     plan = nodes(recipe="r.yml", data=folder / "data")
     assert (plan["back"].key, plan["report"].key) == ("d3184258e8beace0", "bd29bab6d032a69c")
     assert nodes()["final"].key == "584e2e9c7ea523ef"  # the demo's
+
+
+def test_a_file_may_overwrite_the_only_use_of_its_parents_variable(folder):
+    (folder / "r.yml").write_text("extends: cs-en-tbt\nsteps: {mono_sample: {lines: 7}}")
+    assert nodes(recipe="r.yml")["mono_sample"].step.lines == 7
+
+
+def test_a_files_steps_win_over_its_parents_preset(folder):
+    steps = "{baseline: {arch: tiny}, fixed: {model: final}, partner: {marian: {seed: 7}}}"
+    (folder / "r.yml").write_text(f"extends: cs-en-tbt\nsteps: {steps}")
+    plan = nodes(recipe="r.yml", data=folder / "data")
+    assert [plan[name].step.options["dim-emb"] for name in ("baseline", "reverse")] == [64, 128]
+    assert plan["fixed"].step.model.name == "final"
+    assert plan["partner"].step.marian == {"after": plan["tbt"].step.marian["after"], "seed": 7}
+
+
+def test_without_monolingual_text_the_message_gives_a_setting_that_works(folder):
+    (folder / "data" / "mono.en").unlink()
+    with pytest.raises(UserError, match=r"--set data\.mono\.en=") as error:
+        nodes(data=folder / "data")
+    setting = str(error.value).partition("--set ")[2].removesuffix(".")
+    assert nodes(setting, data=folder / "data")["mono.en"].step.parts[0][0].path.name == "train.en"

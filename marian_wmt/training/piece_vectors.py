@@ -1,0 +1,94 @@
+"""Vectors for the pieces of two languages in one space, from counts alone.
+
+A target piece is described by its neighbours and by the source pieces that it translates. A source piece
+lies where its translations do, moved a little by its own neighbours.
+"""
+
+import numpy as np
+
+from marian_wmt.alignment.table import Table
+from marian_wmt.alignment.training import learn_table
+from marian_wmt.alignment.words import Floats, Ids, Ints, Sentences
+
+CONTEXTS = 1500
+"""Only the commonest pieces count as contexts, so that memory grows with the vocabulary, not its square."""
+_WEAKER = 0.7
+"""The weight of translations and of second neighbours, against the next ones."""
+_OWN_SIDE = 0.5
+"""The weight of a source piece's neighbours, against its translations."""
+_POWER_STEPS, _SPARE_DIRECTIONS = 3, 30
+
+
+def bilingual_vectors(
+    source: Sentences, target: Sentences, sizes: tuple[int, int], width: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """A vector of length 1 for each source and each target piece."""
+    table = learn_table(source, target, sizes)
+    source_counts, target_counts = (
+        np.bincount(side.ids, minlength=size) for side, size in zip((source, target), sizes, strict=True)
+    )
+    source_ranks, target_ranks = (
+        np.argsort(np.argsort(-n, kind="stable")) for n in (source_counts, target_counts)
+    )
+    source_weights, target_weights = (
+        np.sqrt(n + 1, dtype=np.float32) for n in (source_counts, target_counts)
+    )
+
+    before, after = _neighbours(target.ids, target_ranks, 1)
+    near = np.add(*_neighbours(target.ids, target_ranks, 2))
+    links = _counts(table.columns, source_ranks[table.sources], sizes[1], table.counts)
+    views = [_surprise(before), _surprise(after), _WEAKER * _surprise(near), _WEAKER * _surprise(links)]
+    targets = _principal(np.hstack(views), target_weights, width, rng)
+
+    translated = _translated(table, targets)
+    views = [translated, *(_OWN_SIDE * _surprise(n) for n in _neighbours(source.ids, source_ranks, 1))]
+    sources = _principal(np.hstack(views), source_weights, width, rng)
+    left, _, right = np.linalg.svd((sources * source_weights[:, None]).T @ translated)
+    return unit(sources @ left @ right + _OWN_SIDE * translated), targets
+
+
+def unit(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6), np.float32)
+
+
+def _counts(pieces: Ids, contexts: Ints, size: int, weights: Floats | None = None) -> Floats:
+    """How often each piece meets each context, which is given by its rank."""
+    kept = contexts < CONTEXTS
+    cells = pieces[kept].astype(np.int64) * CONTEXTS + contexts[kept]
+    sums = np.bincount(cells, None if weights is None else weights[kept], size * CONTEXTS)
+    return sums.astype(np.float32).reshape(size, CONTEXTS)
+
+
+def _neighbours(ids: Ids, ranks: Ints, distance: int) -> tuple[Floats, Floats]:
+    earlier, later = ids[:-distance], ids[distance:]
+    return _counts(later, ranks[earlier], len(ranks)), _counts(earlier, ranks[later], len(ranks))
+
+
+def _surprise(counts: Floats) -> Floats:
+    """A smooth kind of positive pointwise mutual information, which trusts a single meeting less."""
+    popularity = counts.sum(axis=0) ** 0.75 + 1e-6
+    expected = np.outer(counts.sum(axis=1) + 1e-6, popularity / popularity.sum())
+    return unit(np.log1p(counts * counts / (expected * (counts + 1))))
+
+
+def _translated(table: Table, targets: Floats) -> Floats:
+    """For each source piece, the mean of its translations' vectors, where common ones count for less."""
+    weights = table.counts / (table.target_totals[table.columns] + 1) ** 0.25
+    sources = table.sources
+    sums = [
+        np.bincount(sources, weights * axis[table.columns], len(table.source_totals)) for axis in targets.T
+    ]
+    return unit(np.array(sums, np.float32).T)
+
+
+def _principal(rows: Floats, weights: Floats, width: int, rng: np.random.Generator) -> Floats:
+    """The rows along their `width` strongest directions, half whitened, by a randomised SVD."""
+    rows = unit(rows)
+    rows -= weights @ rows / weights.sum()
+    weighted = rows * np.sqrt(weights)[:, None]
+    basis = weighted @ rng.standard_normal((rows.shape[1], width + _SPARE_DIRECTIONS), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(weighted @ (weighted.T @ basis))[0]
+    _, strengths, directions = np.linalg.svd(basis.T @ weighted, full_matrices=False)
+    found = unit(rows @ directions[:width].T / np.sqrt(strengths[:width] + 1e-3))
+    return np.pad(found, [(0, 0), (0, width - found.shape[1])])  # a toy vocabulary has fewer directions

@@ -1,0 +1,120 @@
+"""First weights that already do what a Transformer spends its first epochs finding out.
+
+Embeddings come from counts, attention heads look at neighbouring positions, and the attention to the source
+copies what it sees. Marian draws every tensor that is not written here.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from marian_wmt.alignment.words import Floats, Sentences
+from marian_wmt.core.files import replacing
+from marian_wmt.engine.decoding import END, UNKNOWN
+from marian_wmt.engine.weights import position_encodings
+from marian_wmt.training.piece_vectors import bilingual_vectors, unit
+
+_WAVES, _FASTEST = 8, 0.22
+"""So many position waves, out of this share of the fastest, have their dimensions to themselves."""
+_OFFSETS = {"encoder": ((-1, 1, -2, 2), (-1, 1)), "decoder": ((-1, -2, -3), (-1,))}
+"""Where heads look: in a side's first layer and in its later ones. Further heads are drawn at random."""
+_CONTEXT_OFFSETS = (0, -1, 1)
+_SELF_FOCUS, _CONTEXT_FOCUS = 1.8, 0.42
+_BRANCH = 0.2
+"""Residual branches start this much weaker than usual, so that the embeddings reach the top."""
+_COPY = 1.3
+_NOISE = 0.15
+_PRIOR = 0.7
+"""The share of each piece's log-frequency that the output's bias starts with."""
+_USUAL_LENGTH = 30
+
+
+def write_primed(
+    options: Mapping[str, Any], pairs: Iterable[Sequence[str]], tokens: Sequence[Sequence[str]], path: Path
+) -> None:
+    """`pairs` are lines of pieces, and `tokens` the source's and the target's vocabulary."""
+    source, target = map(_numbered, zip(*pairs, strict=True), tokens)
+    model = _Primer(options)
+    model.embed(source, target, (len(tokens[0]), len(tokens[1])))
+    for side in ("encoder", "decoder"):
+        for layer in range(1, options[f"{side[:3]}-depth"] + 1):
+            model.add_layer(side, layer)
+    tensors: dict[str, Any] = {name: np.ascontiguousarray(t, np.float32) for name, t in model.tensors.items()}
+    with replacing(path) as partial:
+        np.savez(partial, **tensors)
+
+
+def _numbered(lines: Sequence[str], tokens: Sequence[str]) -> Sentences:
+    numbers = {token: number for number, token in enumerate(tokens)}
+    unknown = numbers[UNKNOWN]
+    ids = (numbers.get(piece, unknown) for line in lines for piece in (*line.split(" "), END))
+    return Sentences.of(np.fromiter(ids, np.int32), np.array([line.count(" ") + 2 for line in lines]))
+
+
+class _Primer:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._options, self._rng = options, np.random.default_rng(options["seed"])
+        self._width: int = options["dim-emb"]
+        self._head: int = self._width // options["transformer-heads"]
+        half = self._width // 2
+        count = min(_WAVES, self._head // 2, half // 4)
+        self._sines = np.unique(np.linspace(0, half * _FASTEST, count).round().astype(int))
+        self._cosines = self._sines + half
+        self._positions = position_encodings(self._width, _USUAL_LENGTH)
+        self.tensors: dict[str, Floats] = {}
+
+    def embed(self, source: Sentences, target: Sentences, sizes: tuple[int, int]) -> None:
+        content = np.setdiff1d(np.arange(self._width), [self._sines, self._cosines])
+        sides = bilingual_vectors(source, target, sizes, len(content), self._rng)
+        counts = np.bincount(target.ids, minlength=sizes[1])
+        named = dict(zip(("encoder_Wemb", "decoder_Wemb"), sides, strict=True))
+        if self._options.get("tied-embeddings-all") or self._options.get("tied-embeddings-src"):
+            source_counts = np.bincount(source.ids, minlength=sizes[0])
+            named = {"Wemb": unit(sides[0] * source_counts[:, None] + sides[1] * counts[:, None])}
+        turn = self._rotation(len(content))
+        # Marian scales embeddings by the root of their width, and the slow waves add much the same to all.
+        constant = self._positions.mean(axis=0)[content] / math.sqrt(self._width)
+        for name, vectors in named.items():
+            noise = _NOISE * unit(self._rng.standard_normal(vectors.shape, np.float32))
+            self.tensors[name] = np.zeros((len(vectors), self._width), np.float32)
+            self.tensors[name][:, content] = unit(vectors @ turn + noise) - constant
+        if not self._options.get("output-omit-bias"):
+            self.tensors["decoder_ff_logit_out_b"] = _PRIOR * np.log((counts + 1) / (counts + 1).sum())[None]
+
+    def add_layer(self, side: str, layer: int) -> None:
+        name = f"{side}_l{layer}"
+        hidden = side == "decoder" and self._options.get("transformer-decoder-dim-ffn")
+        self.tensors[f"{name}_ffn_W2"] = self._drawn(hidden or self._options["transformer-dim-ffn"], _BRANCH)
+        self.tensors[f"{name}_self_Wo"] = self._drawn(self._width, _BRANCH)
+        self._aim(f"{name}_self", _OFFSETS[side][layer > 1], _SELF_FOCUS)
+        if side == "decoder":
+            self._aim(f"{name}_context", _CONTEXT_OFFSETS, _CONTEXT_FOCUS)
+            values = self.tensors[f"{name}_context_Wv"] = self._rotation(self._width)
+            self.tensors[f"{name}_context_Wo"] = _COPY * values.T
+
+    def _aim(self, name: str, offsets: Sequence[int], focus: float) -> None:
+        """Turn each query's waves by its head's offset, so that they match the key that far away."""
+        queries, keys = self._drawn(self._width, 0.5), self._drawn(self._width, 0.5)
+        gain = math.sqrt(focus * math.sqrt(self._head))
+        for start, offset in zip(range(0, self._width, self._head), offsets, strict=False):
+            sin = math.copysign(1, offset) * self._positions[abs(offset), self._sines]
+            cos = self._positions[abs(offset), self._cosines]
+            first = start + 2 * np.arange(len(self._sines))
+            second = first + 1
+            for matrix in (queries, keys):
+                matrix[:, start : second[-1] + 1] = 0
+            keys[self._sines, first] = keys[self._cosines, second] = gain
+            queries[self._sines, first] = queries[self._cosines, second] = gain * cos
+            queries[self._cosines, first], queries[self._sines, second] = gain * sin, -gain * sin
+        self.tensors |= {f"{name}_Wq": queries, f"{name}_Wk": keys}
+
+    def _drawn(self, inputs: int, scale: float) -> Floats:
+        """Glorot's weights into the model's width, times `scale`."""
+        spread = scale * math.sqrt(2 / (inputs + self._width))
+        return spread * self._rng.standard_normal((inputs, self._width), np.float32)
+
+    def _rotation(self, size: int) -> Floats:
+        return np.linalg.qr(self._rng.standard_normal((size, size), np.float32))[0]
