@@ -1,30 +1,16 @@
 """A recipe with `extends`, its preset, its variables and every `--set` applied."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.recipe import catalog, yaml_reader
+from marian_wmt.recipe.extending import SECTIONS, laid_over, read
 from marian_wmt.recipe.grid import Grid, Point
 from marian_wmt.recipe.tree import Tree
+from marian_wmt.recipe.variables import filled, variables_in
 
-SECTIONS = (
-    "title",
-    "source",
-    "target",
-    "data",
-    "demo",
-    "settings",
-    "presets",
-    "steps",
-    "unused_steps",
-    "grid",
-)
 DEMO = "demo"
-NOT_PATHS = ("czeng", "mtdata", "sacrebleu", "pair", "reference", "columns", "lines", "sample")
-FILE_SETTINGS = ("lid_model", "udpipe")
 
 
 @dataclass(frozen=True)
@@ -56,80 +42,9 @@ def load(name: str, preset: str | None, settings: Sequence[str], has_data: bool,
     grid = Grid(grid_tree.get("grid"), fixed)
     trees = [(point, _apply(tree, [*changes, *grid.changes(point)])) for point in grid.points()]
     for key, value in grid.changes(trees[0][0]):
-        if key.partition(".")[0] in set(SECTIONS) - {"steps"} - _variables_in(tree.get("steps")):
+        if key.partition(".")[0] in set(SECTIONS) - {"steps"} - variables_in(tree.get("steps")):
             raise value.error(f"a grid varies variables and settings of steps, not `{key}`. Remove it.")
     return Recipe(path.stem, preset, trees[0][1], grid, [(point, at.get("steps")) for point, at in trees])
-
-
-def read(path: Path, children: tuple[Path, ...] = ()) -> Tree:
-    """Read a recipe file, laid over the one that it extends."""
-    tree = _anchored(yaml_reader.read_file(path), path.parent)
-    for name, section in tree.entries().items():
-        if name not in (*SECTIONS, "extends"):
-            raise section.error(f"a recipe has no section '{name}'. {suggest(name, (*SECTIONS, 'extends'))}")
-    if (extends := tree.get("extends")).plain() is None:
-        return tree
-    with extends.blamed():
-        parent_path = catalog.locate(str(extends.plain()), catalog.RECIPES)
-    if parent_path.resolve() in (*children, path.resolve()):
-        raise extends.error(f"{parent_path} ends up extending itself. Remove one `extends`.")
-    parent = read(parent_path, (*children, path.resolve()))
-    for preset in parent.get("presets").entries().values():
-        _overrule(preset.entries(), tree)
-    merged = _laid_over(
-        parent, Tree.of(tree.place, {k: v for k, v in tree.children.items() if k != "extends"})
-    )
-    # A variable whose last use this file overwrites is no mistake of its parent's.
-    for name in _variables_in(parent) - _variables_in(merged) - tree.get("settings").entries().keys():
-        for section in (merged.get("settings"), *merged.get("presets").entries().values()):
-            section.entries().pop(name, None)
-    return merged
-
-
-def _overrule(preset: dict[str, Tree], later: Tree) -> None:
-    """Let what a file writes win over a preset of the file that it extends."""
-    for key, value in list(preset.items()):
-        head, corpus, *_ = [*key.split("."), ""]
-        if key in later.get("settings").entries() or (
-            head == "data" and corpus in later.get("data").entries()
-        ):
-            del preset[key]
-        elif "." in key and (written := later.get("steps").at(key.removeprefix("steps.").split("."))):
-            preset[key] = value.merged(written)
-
-
-def _laid_over(below: Tree, above: Tree) -> Tree:
-    """A step that is given whole as another kind keeps none of its settings."""
-    for name, step in above.get("steps").entries().items():
-        kind = step.get("do").value
-        if len(step.children) > 1 and kind not in (None, below.get("steps").get(name).get("do").value):
-            below = below.merged(Tree(step.place).under("steps", name))
-    return below.merged(above)
-
-
-def _anchored(tree: Tree, folder: Path, keys: tuple[str, ...] = ()) -> Tree:
-    """Make the paths in a recipe file relative to that file."""
-    if tree.is_mapping:
-        children = {
-            key: _anchored(sub, folder, (*keys, *key.split("."))) for key, sub in tree.children.items()
-        }
-        return Tree.of(tree.place, children)
-    if keys[:1] == ("presets",):
-        keys = keys[2:]
-
-    def anchor(value: object, key: str) -> object:
-        if isinstance(value, list):
-            return [anchor(item, key) for item in value]
-        if isinstance(value, dict):
-            return {name: anchor(item, name) for name, item in value.items()}
-        if not isinstance(value, str):
-            return value
-        is_corpus = keys[0] == "data" and key not in NOT_PATHS
-        if is_corpus or key in FILE_SETTINGS or (key in ("extends", "arch") and catalog.is_path(value)):
-            return value if value.startswith("$") else str(folder.absolute() / Path(value).expanduser())
-        return value
-
-    return replace(tree, value=anchor(tree.value, keys[-1])) if keys else tree
 
 
 def _parse_setting(text: str) -> tuple[str, Tree]:
@@ -154,7 +69,7 @@ def _choose_preset(tree: Tree, asked: str | None, default: str) -> str | None:
 def _apply(tree: Tree, changes: list[tuple[str, Tree]]) -> Tree:
     """Set the variables, put them into the steps, and then make the changes that name a step or a section."""
     steps = tree.get("steps")
-    used = _variables_in(steps).union(*(_variables_in(value) for _, value in changes))
+    used = variables_in(steps).union(*(variables_in(value) for _, value in changes))
     names = {*steps.entries(), *(key.split(".")[1] for key, _ in changes if key.startswith("steps."))}
     variables = tree.get("settings")
     direct = []
@@ -174,24 +89,7 @@ def _apply(tree: Tree, changes: list[tuple[str, Tree]]) -> Tree:
         else:
             known = {*used, *names, "source", "target"}
             raise value.error(f"the recipe has no variable or step '{keys[0]}'. {suggest(keys[0], known)}")
-    tree = Tree.of(tree.place, tree.children | {"steps": _filled(steps, variables)})
+    tree = Tree.of(tree.place, tree.children | {"steps": filled(steps, variables)})
     for change in direct:
-        tree = _laid_over(tree, _filled(change, variables))
+        tree = laid_over(tree, filled(change, variables))
     return tree
-
-
-def _variable(tree: Tree) -> str | None:
-    return tree.value[1:] if isinstance(tree.value, str) and re.fullmatch(r"\$\w+", tree.value) else None
-
-
-def _variables_in(tree: Tree) -> set[str]:
-    name = _variable(tree)
-    return {name} if name else set[str]().union(*map(_variables_in, tree.children.values()))
-
-
-def _filled(tree: Tree, variables: Tree) -> Tree:
-    if name := _variable(tree):
-        if name not in variables.entries():
-            raise tree.error(f"${name} has no value. Give it one under `settings:` or in the preset.")
-        return variables.get(name)
-    return replace(tree, children={key: _filled(child, variables) for key, child in tree.children.items()})

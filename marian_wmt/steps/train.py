@@ -1,7 +1,6 @@
 """Train a model with Marian."""
 
 from dataclasses import replace
-from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -10,21 +9,16 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
-from marian_wmt.corpus.rows import read_rows
-from marian_wmt.corpus.sampling import sample
 from marian_wmt.corpus.text import read_lines, write_lines
-from marian_wmt.engine import checkpoints, training, training_log, training_options
+from marian_wmt.engine import checkpoints, option_checks, training, training_log, training_options
 from marian_wmt.engine.marian import Marian, Options, config_text
 from marian_wmt.preprocessing.side import Side
 from marian_wmt.steps.artifacts import Bitext, Model, Pair, Pairs, Pieces, Training, Vocabulary
 from marian_wmt.steps.encode import Encode
-from marian_wmt.training import block_data, blocks, schedule, windows
+from marian_wmt.training import block_data, blocks, preparation, schedule, windows
 from marian_wmt.training.schedule import Epoch
 
 USUAL_AVERAGE = 8
-PRIMED = "primed.npz"
-_STUDIED_PAIRS = 200_000
-"""What priming and the schedule learn from, at most."""
 _WORDS_PER_THREAD, _WORDS_PER_GPU = 125, 2000
 """A smaller share of a batch takes longer to merge than to compute."""
 
@@ -41,7 +35,7 @@ class Train(Step[Training]):
     """Train from scratch, or on from the weights of `init` with fresh counters."""
 
     resumes = True
-    leftovers = ("model.npz*", "model.iter*.npz.*", "*$$", *block_data.DATA, windows.FILE, PRIMED)
+    leftovers = ("model.npz*", "model.iter*.npz.*", "*$$", *block_data.DATA, windows.FILE, preparation.PRIMED)
 
     pair: Pair
     data: Pairs | Pieces
@@ -72,7 +66,7 @@ class Train(Step[Training]):
 
     def output(self) -> Training:
         source, target = self.pair if self.direction == "forward" else reversed(self.pair)
-        training_options.refuse_unsafe(self.options)
+        option_checks.refuse_unsafe(self.options)
         options = self._planned_options
         self._check_inputs(source, target)
         blocks = self.data.blocks
@@ -127,7 +121,7 @@ class Train(Step[Training]):
         return Resources(cores=max(1, words // _WORDS_PER_THREAD), gpus=max(1, gpus), long=True)
 
     def check(self) -> None:
-        training_options.have_marian_check(Marian.locate(), self._planned_options)
+        option_checks.have_marian_check(Marian.locate(), self._planned_options)
 
     def preview(self, hardware: Hardware) -> str:
         options = self._planned_options
@@ -148,7 +142,8 @@ class Train(Step[Training]):
         output = replace(self.output(), folder=job.folder)
         write_lines(output.inventory, sorted(self._target_pieces()))
         layout: list[blocks.Block] = []
-        options, files = self._fit_to_data(job)
+        sides = [Side.learnt(self.vocab.path, language) for language in output.pair]
+        options, files = preparation.prepare(self.options, self._files(self.data.lines), sides, job)
         if self.data.blocks:
             job.progress.update("laying out the blocks")
             layout, options, files = block_data.arrange(
@@ -181,26 +176,6 @@ class Train(Step[Training]):
         turns = f" in {len(facts['blocks'])} blocks" if layout else ""
         seen = f"; an epoch saw {state.pairs_seen:,} of {files.pairs:,} pairs" if state.pairs_seen else ""
         return Outcome(f"{state.update:,} updates{turns}{_dev_score(state)}{seen}", facts)
-
-    def _fit_to_data(self, job: Job) -> tuple[Options, training_options.TrainingFiles]:
-        files, primed = self._files(self.data.lines), job.folder / PRIMED
-
-        @cache
-        def studied() -> list[list[str]]:
-            rows = sample(read_rows(files.train), files.pairs, _STUDIED_PAIRS, seed=1)
-            return [[line.decode() for line in row] for row in rows]
-
-        options = schedule.fitted(self.options, lambda: Epoch.like(studied(), files.pairs))
-        if self.init or not options.get(training_options.PRIME):
-            return options, files
-        if not primed.exists():
-            from marian_wmt.training.priming import write_primed
-            from marian_wmt.translation.codec import Codec
-
-            job.progress.update("priming the weights")
-            sides = [Side.learnt(self.vocab.path, language) for language in self.output().pair]
-            write_primed(options, studied(), [Codec(side).tokens for side in sides], primed)
-        return options, replace(files, start_from=primed)
 
     def _parts(self) -> dict[str, block_data.Part]:
         return {

@@ -13,7 +13,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Gpu, Hardware
 from marian_wmt.corpus.text import write_lines
 from marian_wmt.demo.corpus import sentences
-from marian_wmt.engine import checkpoints, training_options, weights
+from marian_wmt.engine import checkpoints, option_checks, training_options, weights
 from marian_wmt.engine.marian import Marian
 from marian_wmt.engine.training import train
 from marian_wmt.preprocessing.subword_training import learn_subwords
@@ -198,7 +198,7 @@ def test_a_named_program_is_used_in_place_of_the_wheel(files, trained, tmp_path)
 )
 def test_marian_accepts_every_config(files, name, hardware):
     config = training_options.complete(training_options.DEFAULTS | ARCHITECTURES[name], files, hardware)
-    training_options.have_marian_check(Marian.locate(), config)
+    option_checks.have_marian_check(Marian.locate(), config)
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_marian_accepts_every_config(files, name, hardware):
 )
 def test_a_wrong_option_is_named_before_training(options, message):
     with pytest.raises(UserError, match=message):
-        training_options.have_marian_check(Marian.locate(), options)
+        option_checks.have_marian_check(Marian.locate(), options)
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
