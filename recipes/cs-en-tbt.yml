@@ -35,7 +35,7 @@ presets:
     byte_fallback: false
     baseline_length: 4e,6000u  # the epochs suit the data, and the updates bound the time
     reverse_length: 4e,6000u
-    final_length: 6e,11000u
+    final_length: 6e,9000u
     average: 16
     mono_lines: 200k
     shards: 4

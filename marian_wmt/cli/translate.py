@@ -67,6 +67,9 @@ def translate(
         bool | None,
         Option("--fix-numbers/--no-fix-numbers", help="Mend numbers and units. Default: the model's."),
     ] = None,
+    no_rerank: Annotated[
+        bool, Option("--no-rerank", help="Use a reranked model's best member alone. Much faster.")
+    ] = False,
     pair: Annotated[
         str | None, Option(metavar="cs-en", help="The languages of someone else's model, or of a test set.")
     ] = None,
@@ -114,6 +117,7 @@ def translate(
         split=split,
         udpipe=udpipe,
         fix_numbers=fix_numbers,
+        rerank=not no_rerank,
     )
     line_buffered = line_buffered or (not inputs and sys.stdin.isatty())
     to_screen = STDOUT in files.outputs and sys.stdout.isatty()

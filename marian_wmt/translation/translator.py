@@ -39,17 +39,20 @@ class Translator:
         split: bool | None = None,
         udpipe: str | os.PathLike[str] | None = None,
         fix_numbers: bool | None = None,
+        rerank: bool = True,
     ) -> None:
         """`hardware` defaults to every GPU, or else every core. `pair` is for a model that names none.
 
         `exact` keeps CTranslate2 from using 8-bit weights and the shortlist, so that its scores are Marian's.
         `split`, `udpipe` and `fix_numbers` take the place of what the folder says.
+        Without `rerank`, a reranked folder's best single model translates alone.
         """
         names = [models] if isinstance(models, Model | str | os.PathLike) else models
         opened = [name if isinstance(name, Model) else Model.open(Path(name)) for name in names]
         options: dict[str, Any] = {"hardware": hardware, "engine": engine, "marian": marian, "exact": exact}
         self._network = cache(partial(Network, opened, weights=weights, **options))
-        self._reranker = layers.reranker(opened[0].config.parent, options) if len(opened) == 1 else None
+        reranks = rerank and len(opened) == 1
+        self._reranker = layers.reranker(opened[0].config.parent, options) if reranks else None
         self.engine = (self._reranker or self._network()).engine
         self.languages = next((model.languages for model in opened if model.languages), pair)
         self._max_length, folder = opened[0].max_length, opened[0].config.parent

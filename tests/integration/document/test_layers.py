@@ -57,6 +57,7 @@ def test_lists_samples_and_ensembles_keep_the_fixer_and_skip_the_reranker(folder
     assert best.text == "WATER." and second.text.isupper() and best.score > second.score
     assert translator.translate(["Voda."], Search(sampling=Sampling(top_k=1))) == ["WATER."]
     assert load(folder, document_models.network()).translate(["Voda."]) == ["WATER."]
+    assert load(folder, rerank=False).translate(["Voda."]) == ["WATER."]
 
 
 def test_the_fixer_can_be_switched_off_and_on(folder, fixed):
