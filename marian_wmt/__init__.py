@@ -58,7 +58,7 @@ _HOMES = {
 def load(*models: "ModelName", **options: Any) -> "Translator":
     """Load a run folder, a model folder or any folder with a Marian `decoder.yml`; several are an ensemble.
 
-    `options` are those of `Translator`: `weights`, `engine`, `hardware` and `exact`.
+    `options` are those of `Translator`, such as `engine`, `hardware`, `exact` and `rerank`.
     """
     from marian_wmt.translation.translator import Translator
 

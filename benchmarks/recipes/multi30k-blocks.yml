@@ -1,7 +1,18 @@
 title: Shuffled against block order, with and without averaging
 extends: cs-en-tbt
 
-settings: {language_id: off}
+presets:
+  warm:  # drawn weights, and a final training that goes on from the baseline
+    arch: small
+    language_id: off
+    max_vocab_size: 8k
+    baseline_length: 4000u
+    reverse_length: 4500u
+    final_length: 11000u
+    mono_lines: 200k
+    shards: 4
+    warm_start: baseline_model
+    authentic_share: 0.33
 
 steps:
   block_mix:       {do: mix, authentic: clean, back_translated: back, authentic_share: $authentic_share, order: blocks}
