@@ -48,8 +48,10 @@ def _refuse_unprimable(options: Mapping[str, Any]) -> None:
     for name in ("dim-emb", "enc-depth", "dec-depth", "transformer-heads", "transformer-dim-ffn"):
         if not isinstance(value := options.get(name), int) or value < 1:
             raise UserError(f"`prime` needs the model's `{name}`. Set it, or set `prime` to false.")
-    if options["dim-emb"] < max(8, 2 * options["transformer-heads"]):
-        raise UserError("`prime` needs a wider model. Raise `dim-emb`, or set `prime` to false.")
+    if options["dim-emb"] < 8 or options["dim-emb"] % (2 * options["transformer-heads"]):
+        raise UserError(
+            "`prime` needs a `dim-emb` from 8 up that twice the heads divide. Change one of them."
+        )
     if found := obstacle({**options, "right-left": False}):
         raise UserError(f"`prime` is for plain Transformers, not for `{found}`. Set `prime` to false.")
 

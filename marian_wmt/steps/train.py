@@ -124,12 +124,9 @@ class Train(Step[Training]):
         option_checks.have_marian_check(Marian.locate(), self._planned_options)
 
     def preview(self, hardware: Hardware) -> str:
-        options = self._planned_options
-        note = (
-            ""
-            if options == self.options
-            else "# Its counts of updates are guesses until the data is encoded.\n"
-        )
+        options, note = self._planned_options, ""
+        if options != self.options:
+            note = "# Its counts of updates are guesses until the data is encoded.\n"
         if self.data.blocks:
             options |= {"shuffle": "batches"}
             note += (

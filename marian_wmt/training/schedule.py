@@ -40,13 +40,19 @@ def fitted(options: Options, epoch: Callable[[], Epoch]) -> Options:
     shares = {name: share for name, value in options.items() if (share := _share(name, value)) is not None}
     if not shares and MIN_UPDATES not in options:
         return options
-    updates = _updates(options, epoch(), options.get(MIN_UPDATES, 1))
+    ends = limits(options.get("after", 0))
+    if options.get("mini-batch-fit") and "u" in ends:  # its batches, and so its epochs, depend on the device
+        updates = round(ends["u"])
+    elif ends and not options.get("mini-batch-fit"):
+        updates = _updates(options, ends, epoch())
+        options = options | {"after": f"{updates}u"}
+    else:
+        raise UserError(
+            "shares such as 10% and `min-updates` need a known length. "
+            "Set Marian's `after`, and with `mini-batch-fit` give it in updates, as 5000u."
+        )
     counts = {name: max(1, round(share * updates)) for name, share in shares.items()}
-    return (
-        options
-        | {name: [n] if name in _LISTS else n for name, n in counts.items()}
-        | {"after": f"{updates}u"}
-    )
+    return options | {name: [count] if name in _LISTS else count for name, count in counts.items()}
 
 
 def _share(name: str, value: object) -> float | None:
@@ -58,16 +64,11 @@ def _share(name: str, value: object) -> float | None:
     return float(percent[1]) / 100
 
 
-def _updates(options: Mapping[str, Any], epoch: Epoch, least: int) -> int:
-    ends = limits(options.get("after", 0))
-    if not ends or (options.get("mini-batch-fit") and ends.keys() != {"u"}):
-        raise UserError(
-            "shares such as 10% and `min-updates` need a known length. "
-            "Set Marian's `after`, and with `mini-batch-fit` give it in updates, as 5000u."
-        )
+def _updates(options: Mapping[str, Any], ends: Mapping[str, float], epoch: Epoch) -> int:
     if words := options.get("mini-batch-words"):  # a batch ends with the line that passes the limit
         per_epoch = epoch.source_pieces / (words + epoch.source_pieces / epoch.lines / 2)
     else:
         per_epoch = epoch.lines / options.get("mini-batch", 64)
     per_unit = {"u": 1, "e": per_epoch, "t": per_epoch / epoch.target_pieces}
+    least = math.ceil(options.get(MIN_UPDATES, 1))
     return min(max(math.ceil(n * per_unit[unit]), least if unit == "e" else 1) for unit, n in ends.items())

@@ -210,3 +210,8 @@ def test_without_monolingual_text_the_message_gives_a_setting_that_works(folder)
         nodes(data=folder / "data")
     setting = str(error.value).partition("--set ")[2].removesuffix(".")
     assert nodes(setting, data=folder / "data")["mono.en"].step.parts[0][0].path.name == "train.en"
+
+
+@pytest.mark.parametrize("setting", ["arch=base", "arch=highway", "vocab_size=8k", "vocab.joint=true"])
+def test_the_cpu_preset_takes_other_architectures_and_vocabularies(folder, setting):
+    assert "tbt" in changed(nodes(data=folder / "data"), nodes(setting, data=folder / "data"))

@@ -59,7 +59,7 @@ def test_epochs_of_little_data_last_for_the_least_updates(experiment):
     ("setting", "message"),
     [
         ("transformer-postprocess=dh", "plain Transformers"),
-        ("transformer-heads=64", "a wider model"),
+        ("transformer-heads=64", "twice the heads divide"),
         ("enc-depth=many", "needs the model's `enc-depth`"),
     ],
 )

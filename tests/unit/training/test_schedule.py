@@ -36,6 +36,11 @@ def test_a_batch_of_lines_counts_too():
     assert fitted({"mini-batch": 50, "after": "3e", "save-freq": "10%"}, lambda: EPOCH)["save-freq"] == 6
 
 
+def test_fitted_batches_keep_their_limits_and_take_shares_of_the_updates():
+    options = fit(after="1e,1000u", mini_batch_fit=True, min_updates=100, save_freq="10%")
+    assert (options["after"], options["save-freq"]) == ("1e,1000u", 100)
+
+
 def test_options_without_shares_leave_the_data_unread():
     assert fitted({"after": "4e"}, pytest.fail) == {"after": "4e"}
 
