@@ -25,14 +25,11 @@ PLAIN = """--type transformer --enc-depth 2 --dec-depth 2 --dim-emb 128 --transf
 --lr-decay-inv-sqrt 600 --optimizer-params 0.9 0.98 1e-9 --clip-norm 0 --mini-batch-words 1000
 --mini-batch 300 --maxi-batch 100 --max-length 100 --after 8e --save-freq 150 --seed 1 --sync-sgd
 --shuffle-in-ram"""
+DRAWN = "{prime: false, learn-rate: 0.003, lr-warmup: 400}"
 TRIALS = {
     "1 epoch": ["baseline_length=1e"],
     "1.5 epochs": ["baseline_length=1.5e"],
-    "2 epochs": ["baseline_length=2e"],
-    "2 epochs, not primed": [
-        "baseline_length=2e",
-        "baseline.marian={prime: false, learn-rate: 0.003, lr-warmup: 400}",
-    ],
+    "1.5 epochs, not primed": ["baseline_length=1.5e", f"baseline.marian={DRAWN}"],
 }
 
 

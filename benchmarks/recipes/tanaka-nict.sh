@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ja-en-nict at a small size: tanaka.sh TANAKA_FOLDER WORK_FOLDER
+# ja-en-nict at a small size: tanaka-nict.sh TANAKA_FOLDER WORK_FOLDER
 # 30,000 pairs stay parallel, and the rest give each language 10,000 lines that the other does not translate.
 set -eu
 mkdir -p "$2/data"
@@ -10,4 +10,4 @@ done
 zcat "$1/train.ja.gz" | sed -n 30001,40000p > "$2/data/mono.ja"
 zcat "$1/train.en.gz" | sed -n 40001,50000p > "$2/data/mono.en"
 
-marian-wmt recipe run "$(dirname "$0")/tanaka.yml" --preset demo --data "$2/data" --out "$2/run"
+marian-wmt recipe run "$(dirname "$0")/tanaka-nict.yml" --preset demo --data "$2/data" --out "$2/run"
