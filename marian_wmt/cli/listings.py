@@ -8,7 +8,7 @@ from rich.filesize import decimal
 
 from marian_wmt.cli.layout import columns
 from marian_wmt.core.plan import sharded
-from marian_wmt.recipe import catalog, recipe
+from marian_wmt.recipe import catalog, extending
 from marian_wmt.recipe.experiment import Experiment
 
 
@@ -20,7 +20,7 @@ def heading(experiment: Experiment) -> str:
 def recipes() -> str:
     rows = [("Recipe", "Presets", "Title")]
     for name, path in catalog.built_in(catalog.RECIPES).items():
-        tree = recipe.read(path)
+        tree = extending.read(path)
         rows.append((name, ", ".join(tree.get("presets").entries()), tree.get("title").value))
     return columns(rows)
 
