@@ -140,20 +140,25 @@ def _rejoined(lines: list[tuple[int, bytes]], width: int) -> Iterator[tuple[int,
     place = 0
     while place < len(lines):
         (number, line), taken = lines[place], 1
-        cells = line.split(b"\t")
-        for count, (_, more) in enumerate(lines[place + 1 : place + _CELL_LINES], 2):
-            if not (width > 1 and _ends_in_open_cell(cells[-1])):
-                break
-            rest, *others = more.split(b"\t")
-            cell = cells[-1] + b" " + rest
-            if (closed := _QUOTED.fullmatch(cell)) is None and (others or not _OPENS.fullmatch(cell)):
-                break
-            # Quotation marks that were there for the break alone go with it.
-            cells[-1:] = [closed[1] if closed and b'"' not in closed[1] else cell, *others]
-            if closed and len(cells) == width and not _ends_in_open_cell(cells[-1]):
-                line, taken = b"\t".join(cells), count
+        if width > 1 and _ends_in_open_cell(line):
+            line, taken = _whole_row([text for _, text in lines[place : place + _CELL_LINES]], width)
         yield number, line
         place += taken
+
+
+def _whole_row(lines: list[bytes], width: int) -> tuple[bytes, int]:
+    """The row that the first line opens, and how many lines it takes. If there is none, that line alone."""
+    cells = lines[0].split(b"\t")
+    for count, more in enumerate(lines[1:], 2):
+        rest, *others = more.split(b"\t")
+        cell = cells[-1] + b" " + rest
+        if (closed := _QUOTED.fullmatch(cell)) is None and (others or not _OPENS.fullmatch(cell)):
+            break
+        # Quotation marks that were there for the break alone go with it.
+        cells[-1:] = [closed[1] if closed and b'"' not in closed[1] else cell, *others]
+        if not _ends_in_open_cell(cells[-1]):
+            return (b"\t".join(cells), count) if len(cells) == width else (lines[0], 1)
+    return lines[0], 1
 
 
 def _filled(cells: list[bytes]) -> list[bytes]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
@@ -30,14 +31,14 @@ class DataFiles:
     def find(self, *names: str) -> Path | None:
         """The file in `--data` that has one of `names`, in any letter case and compression."""
         spellings = {name.lower() + ending for name in names for ending in ("", *COMPRESSED)}
-        paths = [Path(self.folder or "", name) for name in self._listing() if name.lower() in spellings]
+        paths = [Path(self.folder or "", name) for name in self._listing if name.lower() in spellings]
         if len(paths) > 1:
             raise UserError(f"{' and '.join(map(str, paths))} could each be {names[0]}. Move one away.")
         return paths[0] if paths else None
 
     def name_of(self, corpus: str) -> str:
         """What the folder calls a corpus: other toolkits have `valid` for `dev`."""
-        stems = {name.partition(".")[0].lower() for name in self._listing()}
+        stems = {name.partition(".")[0].lower() for name in self._listing}
         return next((name for name in (corpus, *_OTHER_NAMES.get(corpus, ())) if name in stems), corpus)
 
     def side(self, corpus: str, language: str, pair: tuple[str, str]) -> Path | None:
@@ -48,7 +49,7 @@ class DataFiles:
 
     def missing(self, corpus: str, language: str, pair: tuple[str, str]) -> UserError:
         """The error for a file that the folder lacks, with what it holds instead."""
-        names, (source, target) = self._listing(), pair
+        names, (source, target) = self._listing, pair
         sides = (re.match(r"train\.(?:\w+-\w+\.)?([a-z]{2,3})\b", name.lower()) for name in names)
         held = {side[1] for side in sides if side} - {*_WHOLE, "txt", "csv"}
         if len(held) == 2 and held != set(pair):
@@ -64,6 +65,7 @@ class DataFiles:
             advice = f"Add it, or use that side of the training data with --set data.mono.{language}={own}."
         return UserError(f"{self.folder}/{corpus}.{language}: file not found. {advice}")
 
+    @cached_property
     def _listing(self) -> list[str]:
         paths = self.folder.iterdir() if self.folder else ()
         return sorted(path.name for path in paths if not path.name.startswith("."))
@@ -75,7 +77,7 @@ class DataFiles:
     def mentions(self, corpus: str) -> bool:
         """Whether any file seems to be meant as the corpus, even one that is named wrongly."""
         names = "|".join((corpus, *_OTHER_NAMES.get(corpus, ())))
-        return any(re.search(f"({names})(set)?(?![a-z])", name.lower()) for name in self._listing())
+        return any(re.search(f"({names})(set)?(?![a-z])", name.lower()) for name in self._listing)
 
     def beside(self, name: str) -> dict[str, Path]:
         return {label: path for label in (DOCUMENTS, ORIGINS) if (path := self.find(f"{name}.{label}"))}
