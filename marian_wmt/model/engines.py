@@ -1,21 +1,17 @@
-"""Load a model into the engine that suits it, Marian or CTranslate2, to decode or to score."""
+"""Load a model into the engine that suits it, Marian or CTranslate2, to decode."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, get_args
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.ct2.conversion import unsupported_option
-from marian_wmt.engine.ct2.decoder import CTranslate2Decoder, CTranslate2Scorer
-from marian_wmt.engine.decoding import MAX_SCORED_PIECES, Decoder, PieceIds, Scorer
-from marian_wmt.engine.marian.decoder import MarianDecoder, MarianScorer
+from marian_wmt.engine.ct2.decoder import CTranslate2Decoder
+from marian_wmt.engine.decoding import Decoder
+from marian_wmt.engine.marian.decoder import MarianDecoder
 from marian_wmt.engine.marian.process import Marian
 from marian_wmt.engine.weights import is_binary, is_pre_norm
-from marian_wmt.model.codec import Codec
 from marian_wmt.model.ensemble import Ensemble
-from marian_wmt.model.folder import ModelFolder
 
 EngineName = Literal["auto", "ctranslate2", "marian"]
 
@@ -77,36 +73,3 @@ def _beyond_ctranslate2(ensemble: Ensemble) -> str | None:
         return "a model with a word-penalty"
     option = unsupported_option(ensemble.architectures[checkpoint])
     return option and f"a model with {option}"
-
-
-class ModelScorer:
-    """Scores given translations with a model, through its own preprocessing and tags, in full precision."""
-
-    def __init__(self, model: ModelFolder, options: EngineOptions) -> None:
-        self._ensemble = Ensemble([model])
-        self._scorers = [self._load(checkpoint, options) for checkpoint in model.checkpoints]
-
-    def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[tuple[float, int]]:
-        """Return each target's log-probability given its source, and its pieces with the end mark."""
-        ensemble, record = self._ensemble, self._ensemble.first.record
-        source_ids = _encode(ensemble.source, ensemble.source.tag_ids(record.source_tags, "source"), sources)
-        target_ids = _encode(ensemble.target, ensemble.target.tag_ids(record.target_tags, "target"), targets)
-        pairs, totals = list(zip(source_ids, target_ids, strict=True)), [0.0] * len(targets)
-        for weight, scorer in zip(ensemble.weights, self._scorers, strict=True):
-            totals = [total + weight * log for total, log in zip(totals, scorer.score(pairs), strict=True)]
-        return [(total, len(ids) + 1) for total, ids in zip(totals, target_ids, strict=True)]
-
-    def _load(self, checkpoint: Path, options: EngineOptions) -> Scorer:
-        ensemble, hardware = self._ensemble, options.hardware
-        vocabularies = (ensemble.source.tokens, ensemble.target.tokens)
-        wants_marian = options.engine == "marian" or (options.engine == "auto" and hardware.gpus)
-        if wants_marian or not ensemble.is_plain_transformer(checkpoint):
-            return MarianScorer(options.marian or Marian.locate(), checkpoint, vocabularies, hardware)
-        return CTranslate2Scorer(checkpoint, vocabularies, hardware.cores, ensemble.right_to_left)
-
-
-def _encode(codec: Codec, tags: PieceIds, lines: Sequence[str]) -> list[PieceIds]:
-    """Encode each distinct line once: a source comes again for each of its candidates."""
-    distinct = list(dict.fromkeys(lines))
-    encoded = dict(zip(distinct, codec.encode(distinct), strict=True))
-    return [(tags + encoded[line])[:MAX_SCORED_PIECES] for line in lines]

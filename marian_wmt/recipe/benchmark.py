@@ -19,11 +19,12 @@ from marian_wmt.engine.marian.config import TrainingData
 from marian_wmt.engine.marian.process import Marian
 from marian_wmt.engine.marian.settings import CorpusSize, TrainingSettings
 from marian_wmt.engine.marian.training import LOG, self_test, train
-from marian_wmt.model.engines import EngineOptions, ModelScorer
+from marian_wmt.model.engines import EngineOptions
 from marian_wmt.model.ensemble import Ensemble
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.model.layer import translate_texts
 from marian_wmt.model.network import Network
+from marian_wmt.model.scorer import ModelScorer
 from marian_wmt.recipe import catalog
 from marian_wmt.scoring.bleu import Bleu
 

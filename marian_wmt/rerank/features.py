@@ -29,7 +29,8 @@ from marian_wmt.scoring.tokens import Tokenizer, default_tokenizer
 
 if TYPE_CHECKING:
     from marian_wmt.alignment.lexicon import Lexicon
-    from marian_wmt.model.engines import EngineOptions, ModelScorer
+    from marian_wmt.model.engines import EngineOptions
+    from marian_wmt.model.scorer import ModelScorer
     from marian_wmt.rerank.language_model import NgramModel
 
 FeatureColumns = Iterator[tuple[str, Floats]]
@@ -169,7 +170,8 @@ class Features:
             if not name.startswith(prefix):
                 continue
             if name not in pool.model_scores:
-                from marian_wmt.model.engines import EngineOptions, ModelScorer
+                from marian_wmt.model.engines import EngineOptions
+                from marian_wmt.model.scorer import ModelScorer
 
                 if name not in self._scorers:
                     self._scorers[name] = ModelScorer(model, self._engine_options or EngineOptions())

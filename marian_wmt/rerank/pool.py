@@ -8,7 +8,7 @@ import numpy as np
 from marian_wmt.core.arrays import Floats, Ints
 
 if TYPE_CHECKING:
-    from marian_wmt.model.engines import ModelScorer
+    from marian_wmt.model.scorer import ModelScorer
 
 POOL_HYPOTHESES = 16_000
 """Few enough for a pool's arrays to stay in the CPU's cache."""

@@ -119,22 +119,6 @@ class CTranslate2Decoder:
         return [result.log_probs for result in results]
 
 
-class CTranslate2Scorer(CTranslate2Decoder):
-    """Scores pairs with float weights and the whole vocabulary, so that its scores equal Marian's.
-
-    With `reverse` the model is right-to-left, which is an ordinary one for which Marian reverses both sides.
-    """
-
-    def __init__(self, model: Path, vocabularies: Sequence[Sequence[str]], cores: int, reverse: bool) -> None:
-        super().__init__(model, vocabularies, range(len(vocabularies[1])), cores, False)
-        self._step = -1 if reverse else 1
-
-    def score(self, pairs: IdPairs) -> list[float]:
-        """The log-probability of each target with its end mark."""
-        ordered = [(source[:: self._step], target[:: self._step]) for source, target in pairs]
-        return [sum(logs) for logs in self.score_pieces(ordered)]
-
-
 def _options(request: Request, vocabulary_size: int) -> dict[str, float]:
     options = {
         "beam_size": request.beam,

@@ -138,7 +138,8 @@ class Rescore(Step[CandidateScores]):
         return Outcome(f"{count:,} candidates")
 
     def _rows(self, job: Job) -> Iterator[str]:
-        from marian_wmt.model.engines import EngineOptions, ModelScorer
+        from marian_wmt.model.engines import EngineOptions
+        from marian_wmt.model.scorer import ModelScorer
         from marian_wmt.rerank.pool import pools
 
         scorer = ModelScorer(ModelFolder.open(self.model.path), EngineOptions(job.hardware))

@@ -6,8 +6,9 @@ import tiny_models
 
 from marian_wmt import Hardware, UserError, apply_reranker, load, tune_reranker
 from marian_wmt.corpus.text import write_lines
-from marian_wmt.model.engines import EngineOptions, ModelScorer
+from marian_wmt.model.engines import EngineOptions
 from marian_wmt.model.folder import ModelFolder
+from marian_wmt.model.scorer import ModelScorer
 from marian_wmt.rerank.systems import open_outputs
 
 ONE = Hardware(1)

@@ -14,7 +14,7 @@ from marian_wmt.rerank.weights import RerankerWeights
 def test_stored_lists_and_scores_tune_and_choose_as_before(tmp_path, monkeypatch):
     plan = Experiment(recipe(RELEASE), out=unpack(RELEASE, tmp_path)).plan
     monkeypatch.delattr("marian_wmt.model.network.load_decoder")
-    monkeypatch.delattr("marian_wmt.model.engines.ModelScorer.score")
+    monkeypatch.delattr("marian_wmt.model.scorer.ModelScorer.score")
     nodes = [node for node in plan.nodes.values() if node.step.kind in ("rerank", "apply_reranker")]
     for node in nodes:
         (folder := tmp_path / node.name).mkdir()
