@@ -1,0 +1,57 @@
+title: One model from parallel text
+source: cs  # --pair names your own languages
+target: en
+
+settings:
+  vocab_size: auto
+  max_vocab_size: 32k
+  source_vocab_scale: 1
+  byte_fallback: true
+  augment: true  # typos and placeholders
+  language_id: default
+  average: 8     # checkpoints
+  point: auto    # which are averaged: the best on dev if the training stops early, else the last
+  beam: 4
+
+presets:
+  demo:
+    arch: tiny
+    length: 800u
+    byte_fallback: extra  # in a small vocabulary, bytes would take the place of words
+    augment: false
+    language_id: off
+  cpu:
+    arch: primed-small
+    length: 6e,9000u  # the epochs suit the data, and the updates bound the time
+    max_vocab_size: 8k
+    source_vocab_scale: 2  # source pieces cost no time; target pieces do
+    byte_fallback: extra
+    average: 16
+  medium:  # from here on, trainings stop early, so their best checkpoints are not their last
+    arch: primed-large
+    length: 20e,100000u
+    max_vocab_size: 16k
+    point: best
+  gpu:
+    arch: base-fitted
+    length: 30e,100000u
+    point: best
+  wmt:
+    arch: big
+    length: 300000u
+    vocab_size: 32k
+    augment: false  # as in the papers
+    point: best
+    beam: 12
+    data.train: [{czeng: train, lines: 61M}]
+    data.dev: [{sacrebleu: wmt18}]
+    data.test: [{sacrebleu: wmt21}]
+
+steps:
+  clean:    {do: clean, data: train, language_id: $language_id}
+  vocab:    {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size,
+             first_scale: $source_vocab_scale, byte_fallback: $byte_fallback}
+  training: {do: train, data: clean, arch: $arch, marian: {after: $length}, augment: $augment}
+  final:    {do: checkpoint, of: training, average: $average, point: $point, beam: $beam}
+  fixed:    {do: numbers, model: final}
+  report:   {do: report, systems: {final: fixed}}
