@@ -144,6 +144,10 @@ class Step(BaseModel, Generic[Output]):
     """Patterns of files that are needed only until the step is done."""
     publishes: ClassVar[tuple[str, ...]] = ()
     """The outputs to copy to the top of the run folder."""
+    learns: ClassVar[bool | tuple[str, ...]] = False
+    """Whether it learns from the corpora that it reads, all but `dev`, or else the settings that name those
+    that it learns from. They may hold no test line. A step that makes a model or a vocabulary always learns.
+    """
 
     def output(self) -> Output:
         """Describe the result, raising UserError if the inputs do not fit together."""

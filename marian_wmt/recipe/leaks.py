@@ -14,13 +14,15 @@ from marian_wmt.recipe.corpora import Corpora, names_in
 from marian_wmt.recipe.data_files import SCORED
 from marian_wmt.recipe.parts import JoinedParts, SampledPart
 from marian_wmt.recipe.tree import Tree
-from marian_wmt.steps.artifacts import Corpus, Shards
+from marian_wmt.steps.artifacts import Corpus, Shards, Vocabulary
+from marian_wmt.steps.artifacts.models import Direction
 from marian_wmt.steps.data.read import Read
 
 MAX_SHARED = 0.25
 """A set that shares more than this part of its lines with a test set counts as a test set."""
 _COMPARED_LINES = 50_000
-_LEARNERS = ("train", "subwords", "align", "language_model", "rerank")
+_LEARNT = (Direction, Vocabulary)
+"""The outputs that can come of a corpus only by learning from it."""
 _SELECTORS = ("clean", "hold_out", "join", "sample")
 
 
@@ -96,8 +98,8 @@ class LeakGuard:
 
     def checks(self, step: Step[Any], resolve: Callable[[str], Artifact]) -> list["Overlap"]:
         """Return a search for test lines in each corpus that `step` learns from, unless it was cleaned."""
-        unchecked = [corpus for corpus in _corpora_of(step) if not corpus.is_cleaned]
-        if step.kind not in _LEARNERS or not unchecked or self._corpora.generated:
+        unchecked = [corpus for corpus in _learnt_from(step) if not corpus.is_cleaned]
+        if not unchecked or self._corpora.generated:
             return []
         names = {name for test in self._tests & {*self._sets.values()} for name in self._plain_sources(test)}
         tests = tuple(test for test in map(resolve, sorted(names)) if isinstance(test, Corpus))
@@ -145,16 +147,27 @@ class Overlap(Step[Artifact]):
 
 def refuse_leaks(step: Step[Any]) -> None:
     """Raise UserError if `step` would learn from a test set, or would stop or slow its training by one."""
-    if step.kind not in _LEARNERS:
-        return
-    if tests := [corpus for corpus in _corpora_of(step) if corpus.is_test]:
+    if tests := [corpus for corpus in _learnt_from(step) if corpus.is_test]:
         raise UserError(
             f"'{tests[0].name}' is a test set, or holds the lines of one, so nothing may learn from "
             "it. Name other data, or pass it through a `clean` step, which takes test lines out."
         )
     options, dev = getattr(step, "options", {}), getattr(step, "dev", None)
-    if dev and (options.get("early-stopping") or "stalled" in str(options.get("lr-decay-strategy"))):
+    if not (isinstance(dev, Corpus) and isinstance(options, dict)):
+        return
+    if options.get("early-stopping") or "stalled" in str(options.get("lr-decay-strategy")):
         dev.require_dev()
+
+
+def _learnt_from(step: Step[Any]) -> list[Corpus]:
+    """List the corpora that a step learns from. See `Step.learns`."""
+    if isinstance(step.learns, tuple):
+        named = artifacts_in([getattr(step, setting) for setting in step.learns])
+        return [source for source in named if isinstance(source, Corpus)]
+    corpora = _corpora_of(step)
+    with suppress(UserError):  # adding the step to the plan reports it, with its place
+        return corpora if corpora and (step.learns or isinstance(step.output(), _LEARNT)) else []
+    return corpora
 
 
 def _corpora_of(step: Step[Any]) -> list[Corpus]:

@@ -21,6 +21,8 @@ class LexiconFile(FileArtifact):
 class Align(Step[LexiconFile]):
     """Learns word translation probabilities in both directions from a sample of `data`."""
 
+    learns = True
+
     data: Bitext
     sample: Count = 1_000_000
     seed: int = 1

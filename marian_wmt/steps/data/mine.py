@@ -22,6 +22,8 @@ class Mine(Step[Bitext]):
     Steps that differ only in `threshold` share their embeddings and their search.
     """
 
+    learns = ("parallel",)
+
     parallel: Bitext
     source: Mono
     target: Mono

@@ -21,6 +21,8 @@ class ArpaFile(FileArtifact):
 class LanguageModel(Step[ArpaFile]):
     """Trains a 4-gram Kneser-Ney model of one language of `data`."""
 
+    learns = True
+
     data: Corpus
     language: Language
 

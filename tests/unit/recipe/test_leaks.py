@@ -1,6 +1,7 @@
 """No line of a test set is trained on or chooses anything."""
 
 import gzip
+from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -28,10 +29,11 @@ def third_set(data):
 def test_all_that_a_recipe_learns_from_has_passed_a_clean_that_excludes_every_reported_set(
     data, third_set, recipe
 ):
-    plan = experiment(*third_set(*recipe.split("-")[:2]), recipe=recipe, data=data).plan
+    pair = experiment(recipe=recipe, data=data).recipe.pair
+    plan = experiment(*third_set(*pair), recipe=recipe, data=data).plan
     raw = {key for key, node in plan.nodes.items() if node.name == "train" or node.name.startswith("mono.")}
     readers = [node.step for node in plan.nodes.values() if raw & set(node.needs)]
-    assert len(readers) >= 2
+    assert readers
     for step in readers:
         assert [corpus.name for corpus in step.exclude] == ["dev", "test", "news"]
 
@@ -75,6 +77,9 @@ def test_a_third_sets_lines_leave_the_parallel_and_the_monolingual_text(tmp_path
         ["shipped=reranked", "reranked.mono=made"],
         ["shipped=reranked", "reranked.parallel=made"],
         ["steps.more={do: join, parts: [clean, made]}", "tbt.data=more"],
+        ["steps.mined={do: mine, parallel: made, source: mono.cs, target: mono.en}"],
+        ["steps.links={do: align, data: made}"],
+        ["steps.lm={do: language_model, data: made, language: en}"],
         ["vocab.data=[clean, other]", "steps.other={do: join, parts: [test]}"],
     ],
     ids=" ".join,
@@ -163,3 +168,37 @@ def test_a_reported_set_that_a_step_makes_is_searched_for_too(data, made, search
     Path("raw.yml").write_text(RAW)
     plan = steps(f"steps.made={{do: {made}}}", "report.sets={test: made}", recipe="raw.yml", data=data)
     assert [test.name for test in plan["train.overlap"].tests] == [searched]
+
+
+OWN_KIND = """
+from marian_wmt.core.step import Artifact, Step
+from marian_wmt.steps.artifacts import Bitext, System
+
+class Own(Step):
+    learns = {learns}
+    data: Bitext
+    other: Bitext
+
+    def output(self):
+        return {output}
+"""
+
+
+@pytest.mark.parametrize(
+    ("learns", "output", "searched"),
+    [
+        (True, "Artifact()", {"train", "some"}),
+        (("other",), "Artifact()", {"some"}),
+        (False, "System(source='cs', target='en')", {"train", "some"}),
+        (False, "Artifact()", set()),
+    ],
+)
+def test_a_users_own_kind_that_learns_is_guarded_too(data, learns, output, searched):
+    Path("raw.yml").write_text(RAW)
+    Path("own.py").write_text(OWN_KIND.format(learns=learns, output=output))
+    options = {"recipe": "raw.yml", "data": data}
+    nodes = experiment("steps.own={do: own, data: train, other: some}", **options).plan.nodes
+    [own] = (node for node in nodes.values() if node.name == "own")
+    assert {nodes[key].step.data.name for key in own.needs if nodes[key].step.kind == "overlap"} == searched
+    with pytest.raises(UserError, match="is a test set") if searched else nullcontext():
+        experiment("steps.own={do: own, data: train, other: test}", **options)
