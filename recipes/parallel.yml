@@ -8,6 +8,7 @@ settings:
   source_vocab_scale: 1
   byte_fallback: true
   augment: true  # typos and placeholders
+  max_length: null  # in pieces; null takes the architecture's
   language_id: default
   average: 8     # checkpoints
   point: auto    # which are averaged: the best on dev if the training stops early, else the last
@@ -26,6 +27,7 @@ presets:
     max_vocab_size: 8k
     source_vocab_scale: 2  # source pieces cost no time; target pieces do
     byte_fallback: extra
+    max_length: 200  # a small corpus has a small vocabulary, and so long lines
     average: 16
   medium:  # from here on, trainings stop early, so their best checkpoints are not their last
     arch: primed-large
@@ -51,7 +53,7 @@ steps:
   clean:    {do: clean, data: train, language_id: $language_id}
   vocab:    {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size,
              first_scale: $source_vocab_scale, byte_fallback: $byte_fallback}
-  training: {do: train, data: clean, arch: $arch, marian: {after: $length}, augment: $augment}
+  training: {do: train, data: clean, arch: $arch, marian: {after: $length, max-length: $max_length}, augment: $augment}
   final:    {do: checkpoint, of: training, average: $average, point: $point, beam: $beam}
   fixed:    {do: numbers, model: final}
   report:   {do: report, systems: {final: fixed}}
