@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from marian_wmt.cleaning.lines import Hashes
 from marian_wmt.core.arrays import Floats32, Ids, Ints
+from marian_wmt.core.kernels import kernel
 
 Bytes = NDArray[np.uint8]
 
@@ -138,7 +138,7 @@ def _words(block: bytes) -> tuple[Bytes, Hashes, Ints]:
     return data, hashes[:count], places[:count]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _find_words(data: Bytes, hashes: Hashes, places: Ints) -> int:
     count = start = line = 0
     state = np.uint64(1)
@@ -155,7 +155,7 @@ def _find_words(data: Bytes, hashes: Hashes, places: Ints) -> int:
     return count
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _add_words(
     data: Bytes,
     hashes: Hashes,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from marian_wmt.core.arrays import Bools, Ids, Ints
+from marian_wmt.core.kernels import kernel
 from marian_wmt.preprocessing.subwords import tidy
 
 Hashes = NDArray[np.uint64]
@@ -124,7 +124,7 @@ def _categories() -> list[tuple[int, str]]:
     return [(point, unicodedata.category(chr(point))) for point in others]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _measure(points: CodePoints, table: CodePoints, starts: Ints, counts: Ints, hashes: Hashes) -> None:
     """Fill in each line's start, its three counts and its two hashes, in one pass."""
     line = words = characters = letters = 0
@@ -149,13 +149,12 @@ def _measure(points: CodePoints, table: CodePoints, starts: Ints, counts: Ints, 
             outline = _mix(outline, table[row, column])
 
 
-@njit(inline="always")
 def _mix(state: np.uint64, value: int) -> np.uint64:
     mixed = (state ^ np.uint64(value)) * _MULTIPLIER
     return mixed ^ (mixed >> np.uint64(29))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _encode_lower(points: CodePoints, lower: CodePoints, data: NDArray[np.uint8]) -> int:
     size = 0
     for original in points:
@@ -171,7 +170,7 @@ def _encode_lower(points: CodePoints, lower: CodePoints, data: NDArray[np.uint8]
     return size
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count_classes(points: CodePoints, starts: Ints, classes: NDArray[np.uint8], counts: Ints) -> None:
     for line in range(len(counts)):
         for point in points[starts[line] : starts[line + 1]]:

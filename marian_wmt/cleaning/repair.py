@@ -12,12 +12,12 @@ from functools import cached_property
 from itertools import permutations
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from marian_wmt.cleaning.letter_model import LetterModel, cldr_words
 from marian_wmt.cleaning.lines import CodePoints, code_points, decode_line
 from marian_wmt.cleaning.rules import FILTERS, REPAIRS
+from marian_wmt.core.kernels import kernel
 from marian_wmt.corpus.languages import script_letters, script_of
 
 Codes = NDArray[np.uint8]
@@ -224,7 +224,7 @@ def _unescaped(text: str) -> str:
     return text
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _suspect(data: Codes, properties: CodePoints, suspicions: Codes) -> None:
     """Flag the lines of UTF-8 `data` that may need each repair. Two spare bytes follow the last line."""
     line = needs_one = needs_two = sequences = beyond_ascii = seen = 0

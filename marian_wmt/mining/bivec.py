@@ -9,10 +9,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from marian_wmt.alignment.lexicon import UNKNOWN, WordIds, read_arrays, write_arrays
 from marian_wmt.core.arrays import Floats32, Ids, Ints, TokenArray
+from marian_wmt.core.kernels import kernel
 from marian_wmt.mining.inputs import SEED
 
 DIMENSION = 128
@@ -115,7 +115,7 @@ def _contexts(ours: TokenArray, theirs: TokenArray, random: np.random.Generator)
     return ours.ids[rows], theirs.ids[theirs.starts[owners[rows]] + places[rows, columns]]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _descend(
     inputs: Floats32, outputs: Floats32, words: Ids, predicted: Ids, rate: float, change: Floats32
 ) -> None:
@@ -138,7 +138,7 @@ def _descend(
             word[d] += change[d]
 
 
-@njit(cache=True)
+@kernel()
 def _add(vectors: Floats32, ids: Ids, starts: Ints, sums: Floats32) -> None:
     for line in range(len(sums)):
         for word in ids[starts[line] : starts[line + 1]]:

@@ -9,11 +9,11 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numba import njit
 
 from marian_wmt.alignment.segmentation import ascii_digits
 from marian_wmt.alignment.table import NULL, LexicalTable, frequencies, learn_table
 from marian_wmt.core.arrays import Floats32, Ids, Ints, TokenArray
+from marian_wmt.core.kernels import kernel
 from marian_wmt.mining.candidates import in_blocks
 
 PROPOSALS = 6
@@ -194,7 +194,7 @@ def likeliest(table: LexicalTable, source: TokenArray, target: TokenArray, count
     return np.concatenate(in_blocks(search, source.size, 2048, cores))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _search(
     terms: Ints,
     weights: Floats32,

@@ -10,11 +10,11 @@ from itertools import compress, count, pairwise
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from marian_wmt.core.arrays import Floats, Ints
 from marian_wmt.core.errors import UserError
+from marian_wmt.core.kernels import kernel
 from marian_wmt.corpus.rows import batches
 from marian_wmt.corpus.text import decoded
 
@@ -111,7 +111,7 @@ def _out_of_order(place: str, given: int, step: int) -> UserError:
     )
 
 
-@njit(cache=True)
+@kernel()
 def _split(
     raw: _RawText, ends: Ints, tail: int, scored: int, ids: Ints, places: Ints, texts: _RawText
 ) -> tuple[int, int]:
@@ -148,7 +148,7 @@ def _split(
     return len(ends), size
 
 
-@njit(cache=True)
+@kernel()
 def _read_scores(raw: _RawText, places: Ints, pattern: _RawText, powers: Floats, scores: Floats) -> int:
     """Follow `pattern`, in which a space stands for a number. Return how many lines fit it."""
     for line in range(len(places)):
