@@ -23,6 +23,7 @@ def private_environment(tmp_path_factory):
         patch.setenv("CUDA_VISIBLE_DEVICES", "")
         patch.delenv("MARIAN_WMT_MARIAN", raising=False)
         patch.delenv("MARIAN_WMT_LID_MODEL", raising=False)
+        patch.delenv("MARIAN_WMT_COMET_MODEL", raising=False)
         patch.setenv("MARIAN_WMT_LID_URL", "http://127.0.0.1:9/lid.176.bin")  # a closed port
         yield
 

@@ -8,7 +8,7 @@ import typer
 
 from marian_wmt.cli.output import STDOUT, file_only, score_table
 from marian_wmt.core.errors import UserError
-from marian_wmt.scoring.catalog import DEFAULT_METRICS, METRICS
+from marian_wmt.scoring.catalog import DEFAULT_METRICS, METRICS, metric_name
 
 
 def evaluate(
@@ -38,10 +38,17 @@ def evaluate(
             help=f"Of {', '.join(METRICS)}.  [default: {','.join(DEFAULT_METRICS)}]",
         ),
     ] = None,
+    comet_model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="Score COMET with this folder, model file or published name, such as wmt22-comet-da.",
+        ),
+    ] = None,
     src: Annotated[
         str | None,
         typer.Option(
-            metavar="FILE", help="The source: for terms, tags, the HTML page, a submission and SGM's order."
+            metavar="FILE", help="The source: for COMET, terms, tags, the HTML page and a submission."
         ),
     ] = None,
     glossary: Annotated[
@@ -91,6 +98,11 @@ def evaluate(
     from marian_wmt.scoring.comparison import compare
 
     hypotheses, ref = hypotheses or [], ref or []
+    names = [metric_name(written) for written in ",".join(metrics or DEFAULT_METRICS).split(",")]
+    if comet_model or "comet" in names:
+        from marian_wmt.scoring import comet_files
+
+        comet_model = comet_files.chosen(comet_model)  # before a pipe is read to its end
     languages = parse_pair(pair) if pair else None
     texts = load_evaluation(hypotheses, ref, languages, src, origins, system or (), translator or ())
     segment_terms = None
@@ -104,22 +116,23 @@ def evaluate(
         [path for path in (html, submission, STDOUT) if path],
         [*texts.files, *filter(None, (glossary, terms))],
     )
-    if submission:
-        with open_output(submission) as file:
-            file.write(wrapped)
     comparison = compare(
         texts.systems,
         list(texts.references.values()),
         texts.pair,
         texts.origins,
-        ",".join(metrics or DEFAULT_METRICS).split(","),
+        names,
         tokeniser=tokenize,
         lowercase=lowercase,
         reference_names=list(texts.references),
         source=texts.source,
         glossary=glossary,
         terms=segment_terms,
+        comet_model=comet_model,
     )
+    if submission:
+        with open_output(submission) as file:
+            file.write(wrapped)
     if html:
         from marian_wmt.core.html import write_page
         from marian_wmt.report.scores import comparison_page

@@ -51,17 +51,18 @@ def without_secrets(url: str) -> str:
     return re.sub(r"(?i)([?&][\w-]*(?:auth|credential|key|pass|secret|sig|token)[\w-]*=)[^&]*", r"\1***", url)
 
 
-def download(url: str, path: Path, checksum: str | None = None) -> Path:
+def download(url: str, path: Path, checksum: str | None = None, token: str | None = None) -> Path:
     """Return `path`, first downloading it from `url` if it is not there. It appears whole or not at all.
 
     `checksum` is written as `sha256:HEX` or `md5:HEX`. Processes that want one file wait for each other.
+    An access `token` goes to the server of `url`, and never to one that it redirects to.
     """
     if path.exists():
         return path
     with making(path):
         if path.exists():
             return path
-        transfer = _Transfer(url, path)
+        transfer = _Transfer(url, path, token)
         if problem := transfer.complete() or _verify(transfer.partial, checksum):
             raise UserError(
                 f"Could not download {without_secrets(url)} ({problem}). Check the network and run the "
@@ -75,8 +76,8 @@ def download(url: str, path: Path, checksum: str | None = None) -> Path:
 class _Transfer:
     """One unfinished download: the bytes received so far, and the version of the file that they are from."""
 
-    def __init__(self, url: str, path: Path) -> None:
-        self.url, self.path = url, path
+    def __init__(self, url: str, path: Path, token: str | None) -> None:
+        self.url, self.path, self._token = url, path, token
         self.partial = path.with_name(f".{path.name}.partial")
         self.version = path.with_name(f".{path.name}.version")
         self.partial.touch()
@@ -186,8 +187,10 @@ class _Transfer:
             login = unquote(parts.username), unquote(parts.password or "")
             parts = parts._replace(netloc=parts.netloc.rpartition("@")[2])
             logins.add_password(None, f"{parts.scheme}://{parts.netloc}/", *login, is_authenticated=True)
-        opener = build_opener(HTTPBasicAuthHandler(logins))
-        return opener.open(Request(parts.geturl(), headers=headers), timeout=TIMEOUT_SECONDS)
+        request = Request(parts.geturl(), headers=headers)
+        if self._token:
+            request.add_unredirected_header("Authorization", f"Bearer {self._token.strip()}")
+        return build_opener(HTTPBasicAuthHandler(logins)).open(request, timeout=TIMEOUT_SECONDS)
 
     def _is_web_page(self, start: bytes, content_type: str) -> bool:
         """Tell a page from data by its first bytes, since some servers label every file as HTML."""

@@ -1,4 +1,4 @@
-"""The cores and GPUs that this process may use."""
+"""The cores, memory and GPUs that this process may use."""
 
 import math
 import os
@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ ASSUMED_MEMORY_MB = 8000
 
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
+_MEMORY_INFO = Path("/proc/meminfo")
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
 
 _FIELDS = [
@@ -80,20 +82,31 @@ class Hardware:
 def visible_cores() -> int:
     """Count the cores that this process may use, within its CPU affinity and its cgroups' quotas."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for folder in _cgroups("cpu"):
+        first_version = f"{_read(folder / 'cpu.cfs_quota_us')} {_read(folder / 'cpu.cfs_period_us')}"
+        if quota := re.fullmatch(r"(\d+) (\d+)", _read(folder / "cpu.max") or first_version):
+            cores = min(cores, math.ceil(int(quota[1]) / int(quota[2])))
+    return cores
+
+
+def available_memory_mb() -> float:
+    """Give the memory that the machine has free, or the limit of this process's cgroups if that is less."""
+    limits = [1024 * int(kb) for kb in re.findall(r"MemAvailable: +(\d+)", _read(_MEMORY_INFO))]
+    for folder in _cgroups("memory"):
+        if (limit := _read(folder / "memory.max") or _read(folder / "memory.limit_in_bytes")).isdigit():
+            limits.append(int(limit))
+    return min(limits, default=ASSUMED_MEMORY_MB << 20) / (1 << 20)
+
+
+def _cgroups(controller: str) -> Iterator[Path]:
+    """Yield the folders of the cgroups, of version 1 or 2, whose limits on a resource bind this process."""
     for line in _read(_OWN_CGROUPS).splitlines():
         _, controllers, group = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
+        if controllers and controller not in controllers.split(","):
             continue
         own = Path(group.lstrip("/"))
-        for level in (own, *own.parents):  # a parent's quota binds too, and a container sees only the root
-            if controllers:  # cgroup v1
-                folder = _CGROUP_ROOT / "cpu" / level
-                limit = f"{_read(folder / 'cpu.cfs_quota_us')} {_read(folder / 'cpu.cfs_period_us')}"
-            else:
-                limit = _read(_CGROUP_ROOT / level / "cpu.max")
-            if quota := re.fullmatch(r"(\d+) (\d+)", limit):
-                cores = min(cores, math.ceil(int(quota[1]) / int(quota[2])))
-    return cores
+        for level in (own, *own.parents):  # a parent's limit binds too, and a container sees only the root
+            yield _CGROUP_ROOT / (controller if controllers else "") / level
 
 
 def _read(path: Path) -> str:

@@ -88,8 +88,6 @@ def load_evaluation(
         sources.append(TextColumn(f"{name} (source)", found.source))
         if found.origins:
             origin_columns.append(TextColumn(f"{name} (origins)", found.origins))
-    if not translations:
-        raise UserError("There is no reference to score against. Name one with --ref.")
     if not outputs:
         raise UserError("There is nothing to score. Name each system's output, or - for standard input.")
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
+from marian_wmt.scoring.catalog import METRICS
+
 Scores = Mapping[str, Any]
 """What `Comparison.as_json()` returns, or one system's entry in that."""
 
@@ -57,8 +59,9 @@ def legend(result: Scores) -> list[str]:
     lines = [f"± 95% interval from {result['bootstrap']['resamples']:,} resamples."]
     if len(result["systems"]) > 1:
         lines[0] += f" p: paired bootstrap against the first system; * p < {SIGNIFICANT}."
-    if "ter" in result["signatures"]:
-        lines[0] += " Lower TER is better."
+    for metric in map(METRICS.__getitem__, result["signatures"]):
+        if metric.lower_is_better:
+            lines[0] += f" Lower {metric.title} is better."
     if references := result["references"]:
         lines.append(f"Reference{'s' if len(references) > 1 else ''}: {', '.join(references)}")
     return lines

@@ -15,6 +15,7 @@ class ListedMetric(NamedTuple):
     title: str
     module: str
     class_name: str
+    lower_is_better: bool = False
 
     def load(self) -> "type[Metric]":
         """Import the class."""
@@ -26,7 +27,8 @@ METRICS = {
     "bleu": ListedMetric("BLEU", "bleu", "Bleu"),
     "chrf": ListedMetric("chrF", "chrf", "Chrf"),
     "chrf++": ListedMetric("chrF++", "chrf", "ChrfPlusPlus"),
-    "ter": ListedMetric("TER", "ter", "Ter"),
+    "ter": ListedMetric("TER", "ter", "Ter", lower_is_better=True),
+    "comet": ListedMetric("COMET", "comet", "Comet"),
     "terms": ListedMetric("Terms", "terms", "TermUse"),
     "tags": ListedMetric("Tags", "tags", "TagStructure"),
     "tagged-text": ListedMetric("Tagged text", "tags", "TaggedText"),

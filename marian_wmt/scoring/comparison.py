@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from marian_wmt.corpus.languages import language_of, same_language
 from marian_wmt.corpus.text import unequal_lines
 from marian_wmt.scoring import bootstrap
 from marian_wmt.scoring.catalog import DEFAULT_METRICS, METRICS, metric_name
-from marian_wmt.scoring.metric import Metric, MetricOptions, References, SegmentTerms, ShareMetric
+from marian_wmt.scoring.metric import Metric, MetricOptions, References, SegmentTerms
 from marian_wmt.scoring.tokens import SegmentTooLong
 
 if TYPE_CHECKING:
+    from marian_wmt.core.hardware import Hardware
     from marian_wmt.preprocessing.glossary import Terms
 
 
@@ -101,12 +103,15 @@ def compare(
     source: Sequence[str] | None = None,
     glossary: "Terms | None" = None,
     terms: SegmentTerms | None = None,
+    comet_model: str | Path | None = None,
+    hardware: "Hardware | None" = None,
 ) -> Comparison:
     """Score `systems`, and test each against the first.
 
     `references` holds one list of lines for each translator. `origins` gives each segment's original
     language, or "" where it is unknown. `tokeniser` and `lowercase` are for BLEU. A `glossary`, which needs
-    the `source`, or each segment's `terms` adds term use to the metrics.
+    the `source`, or each segment's `terms` adds term use to the metrics. A `comet_model` adds COMET, which
+    runs on `hardware` or else on all GPUs or cores. `references` may be empty if no metric needs any.
     """
     names = dict(enumerate(reference_names))
     texts = [
@@ -115,8 +120,13 @@ def compare(
     ]
     others = {"the list of origins": origins, "the source": source, "the list of terms": terms}
     _check_texts(systems, references, [*texts, *(side for side in others.items() if side[1] is not None)])
-    options = MetricOptions(pair, tokeniser, lowercase, source is not None, glossary, terms)
-    size, chosen = len(references[0]), _choose(metrics, options)
+    options = MetricOptions(
+        pair, tokeniser, lowercase, source is not None, glossary, terms, comet_model, hardware
+    )
+    size, chosen = len(texts[0][1]), {}
+    for metric in _choose(metrics, options):
+        metric.check_inputs(references, source)
+        chosen[metric.key] = metric
     hypotheses = [line for lines in zip(*systems.values(), strict=True) for line in lines]
     segments = np.repeat(np.arange(size), len(systems))
     try:
@@ -135,11 +145,7 @@ def compare(
         elif members:
             subsets[origin] = _score(list(systems), chosen, {k: s[members] for k, s in statistics.items()})
     warnings = [*_ranking_warnings(chosen, overall, subsets.get("original", overall))]
-    warnings += [
-        f"The test set has no {metric.counted}, so the score for '{key}' means nothing."
-        for key, metric in chosen.items()
-        if isinstance(metric, ShareMetric) and not statistics[key][..., 1].any()
-    ]
+    warnings += [warning for key, metric in chosen.items() for warning in metric.warnings(statistics[key])]
     warnings += _text_warnings(systems, references)
     signatures = {key: metric.signature(references) for key, metric in chosen.items()}
     return Comparison(
@@ -153,8 +159,8 @@ def _check_texts(
     sides: list[tuple[str, Any]],
 ) -> None:
     """Refuse input that is empty, or whose named `sides` are not lists of equally many lines."""
-    if not systems or not references:
-        raise UserError("Scoring needs at least one system and one reference.")
+    if not systems:
+        raise UserError("Scoring needs at least one system.")
     strings = [name for name, lines in sides if isinstance(lines, str)]
     if strings:
         raise UserError(
@@ -162,15 +168,20 @@ def _check_texts(
         )
     if len({len(lines) for _, lines in sides}) > 1:
         raise unequal_lines((name, len(lines)) for name, lines in sides)
-    if not any(line and line.strip() for lines in references for line in lines):
+    if references and not any(line and line.strip() for lines in references for line in lines):
         raise UserError("The references hold no text, so there is nothing to score against.")
+    if not len(sides[0][1]):
+        raise UserError(f"{sides[0][0]} has no lines, so there is nothing to score.")
 
 
-def _choose(names: Sequence[str], options: MetricOptions) -> dict[str, Metric]:
+def _choose(names: Sequence[str], options: MetricOptions) -> Iterator[Metric]:
+    """Make the metrics that are named or that the options call for, one at a time."""
     wanted = set(map(metric_name, names or [""]))
     if options.glossary is not None or options.terms is not None:
         wanted.add("terms")
-    return {key: listed.load().from_options(options) for key, listed in METRICS.items() if key in wanted}
+    if options.comet_model:
+        wanted.add("comet")
+    return (listed.load().from_options(options) for key, listed in METRICS.items() if key in wanted)
 
 
 def by_origin(origins: Sequence[str], source: str) -> dict[str, list[int]]:

@@ -6,6 +6,7 @@ A new metric is a subclass of `Metric` in a file of its own, and an entry in `ca
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.scoring.catalog import METRICS
 
 if TYPE_CHECKING:
+    from marian_wmt.core.hardware import Hardware
     from marian_wmt.preprocessing.glossary import Terms
 
 References = Sequence[Sequence[str | None]]
@@ -34,6 +36,8 @@ class MetricOptions:
     has_source: bool = False
     glossary: "Terms | None" = None
     terms: SegmentTerms | None = None
+    comet_model: str | Path | None = None
+    hardware: "Hardware | None" = None
 
     @property
     def language(self) -> str:
@@ -64,18 +68,38 @@ class Metric(ABC):
     key: ClassVar[str]
     width: ClassVar[int]  # the length of a row of statistics
     batch_characters: ClassVar[int] = 100_000  # small enough for a batch's arrays to stay in the CPU's cache
-    sign: ClassVar[int] = 1  # -1 where lower is better
     needs_source = False
+    needs_reference = True
 
     @property
     def title(self) -> str:
         """What tables call the metric."""
         return METRICS[self.key].title
 
+    @property
+    def sign(self) -> int:
+        """-1 where lower is better, and else 1."""
+        return -1 if METRICS[self.key].lower_is_better else 1
+
     @classmethod
     def from_options(cls, options: MetricOptions) -> Self:
         """Make the metric as `compare` does."""
         return cls()
+
+    @classmethod
+    def missing_source(cls) -> UserError:
+        """Make the error for scoring without a source."""
+        return UserError(f"The metric '{cls.key}' needs the source text. Name it with --src.")
+
+    def check_inputs(self, references: References, sources: Sequence[str] | None) -> None:
+        """Raise if the metric lacks a text that it needs."""
+        if self.needs_source and sources is None:
+            raise self.missing_source()
+        if self.needs_reference and not references:
+            raise UserError(
+                f"There is no reference to score against, and the metric '{self.key}' needs one. "
+                "Name one with --ref, or use `--metrics comet` with a reference-free model."
+            )
 
     def statistics(
         self,
@@ -88,8 +112,7 @@ class Metric(ABC):
         segment_of = np.asarray(segments, np.int64)
         if segment_of.shape != (len(hypotheses),):
             raise ValueError("Each hypothesis needs exactly one segment number.")
-        if self.needs_source and sources is None:
-            raise UserError(f"The metric '{self.key}' needs the source text. Name it with --src.")
+        self.check_inputs(references, sources)
         rows = np.empty((len(hypotheses), self.width))
         for chosen in self._batches(hypotheses, segment_of, references):
             used, local = np.unique(segment_of[chosen], return_inverse=True)
@@ -137,6 +160,10 @@ class Metric(ABC):
         """Score the statistics of single segments."""
         return self.score(statistics)
 
+    def warnings(self, statistics: Floats) -> Iterator[str]:
+        """Point out what makes the scores doubtful, given the statistics by segment and system."""
+        yield from ()
+
 
 class ShareMetric(Metric):
     """A percentage. Its statistics are how many things a hypothesis has right, and how many there are."""
@@ -149,13 +176,23 @@ class ShareMetric(Metric):
         """Give the percentage, which is 0 where there is nothing to count."""
         return 100 * ratio(statistics[..., 0], statistics[..., 1])
 
+    def warnings(self, statistics: Floats) -> Iterator[str]:
+        """Point out a test set with nothing to count."""
+        if not statistics[..., 1].any():
+            yield f"The test set has no {self.counted}, so the score for '{self.key}' means nothing."
+
+
+def reference_count(references: References) -> int | str:
+    """Give the number of references that each segment has, or `var` if that varies."""
+    counts = {sum(text is not None for text in texts) for texts in zip(*references, strict=True)}
+    return counts.pop() if len(counts) == 1 else "var"
+
 
 def sacrebleu_signature(peer: Any, references: References, **changes: str) -> str:
     """Give the signature of one of sacreBLEU's metrics for these references, with any fields changed."""
-    counts = {sum(text is not None for text in texts) for texts in zip(*references, strict=True)}
     peer.corpus_score([""], [[""]])  # a metric has no signature until it has scored something
     signature = peer.get_signature()
-    for field, value in {"nrefs": counts.pop() if len(counts) == 1 else "var", **changes}.items():
+    for field, value in {"nrefs": reference_count(references), **changes}.items():
         signature.update(field, value)
     return str(signature)
 

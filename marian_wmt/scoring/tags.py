@@ -69,7 +69,7 @@ class TagStructure(ShareMetric):
     counted = "tags"
 
     def __init__(self, has_source: bool = False) -> None:
-        self.needs_source = has_source
+        self.needs_source, self.needs_reference = has_source, not has_source
 
     @classmethod
     def from_options(cls, options: MetricOptions) -> Self:

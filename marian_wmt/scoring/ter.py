@@ -45,7 +45,6 @@ class Ter(Metric):
     key = "ter"
     width = 2
     batch_characters = 2_000_000  # large, so that a batch has many pairs of similar length
-    sign = -1
 
     def __init__(self, language: str) -> None:
         tokenizer = default_tokenizer(language)

@@ -28,6 +28,7 @@ class TermUse(ShareMetric):
 
     key = "terms"
     counted = "terms"
+    needs_reference = False
 
     def __init__(self, language: str, glossary: Glossary | None = None, terms: SegmentTerms = ()) -> None:
         self._morphology, self._glossary, self._terms = Morphology(language_of(language)), glossary, terms

@@ -96,7 +96,7 @@ def test_tokenised_output_is_flagged():
         (({"a": ["x"]}, ["x"], PAIR), "list of lines"),
         (({"a": []}, [[]], PAIR), "no text"),
         (({}, [["x"]], PAIR), "at least one system"),
-        (({"a": ["x"]}, [["x"]], PAIR, None, ["comet"]), "Choose from: bleu, chrf, chrf"),
+        (({"a": ["x"]}, [["x"]], PAIR, None, ["meteor"]), "Choose from: bleu, chrf, chrf"),
     ],
 )
 def test_bad_arguments_get_no_score(arguments, message):
