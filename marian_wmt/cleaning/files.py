@@ -19,7 +19,8 @@ from marian_wmt.core.files import digest, read_record, write_record
 from marian_wmt.core.hardware import visible_cores
 from marian_wmt.corpus.formats.plain import CorpusReader
 from marian_wmt.corpus.inputs import every_segment, open_corpus
-from marian_wmt.corpus.languages import CODE, is_code, language_of, parse_code, parse_pair
+from marian_wmt.corpus.labels import matching_language
+from marian_wmt.corpus.languages import CODE, is_code, parse_code, parse_pair
 from marian_wmt.corpus.outputs import prepare_outputs
 from marian_wmt.corpus.rows import Row, batches, read_rows, scratch_folder, write_rows
 from marian_wmt.corpus.text import STDIN, label, read_raw_lines
@@ -124,8 +125,8 @@ def _count(path: Path) -> int:
 
 def _mono_language(path: Path, tags: Sequence[str]) -> str:
     """Give a lone file's language: the first, unless its name says otherwise, as `news.en.gz` does."""
-    named = [language_of(suffix[1:]) for suffix in path.suffixes if "-" not in suffix]
-    return next((tag for tag in tags if language_of(tag) in named), tags[0])
+    named = [matching_language(suffix[1:], tags) for suffix in path.suffixes if "-" not in suffix]
+    return next((tag for tag in tags if tag in named), tags[0])
 
 
 @contextmanager

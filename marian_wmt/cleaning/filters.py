@@ -1,5 +1,6 @@
 """Repair and judge the rows of a corpus, a batch at a time and on several cores."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -51,6 +52,8 @@ class CorpusText:
 
     def __init__(self, languages: Sequence[str], repair: bool, draw: Callable[[], Iterable[Row]]) -> None:
         self.languages, self._repair, self._draw = languages, repair, draw
+        self._drawn: list[Row] | None = None
+        self._drawing = threading.Lock()
 
     def sides(self, rows: Sequence[Row]) -> tuple[list[list[bytes]], Codes]:
         """Give the lines of each side, and for each row the code of what was repaired or is beyond repair."""
@@ -71,9 +74,13 @@ class CorpusText:
         """Give the distinct lines of each side of the sample, repaired."""
         return [list(dict.fromkeys(lines)) for lines in self.sides(self._sample_rows)[0]]
 
-    @cached_property
+    @property
     def _sample_rows(self) -> list[Row]:
-        return list(self._draw())
+        """The sample, which is drawn once even if several threads ask for it at the same time."""
+        with self._drawing:
+            if self._drawn is None:
+                self._drawn = list(self._draw())
+            return self._drawn
 
     @cached_property
     def _repairs(self) -> list[TextRepair]:

@@ -6,11 +6,11 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from marian_wmt.cleaning.lines import TABLE_SIZE, CodePoints, LineBatch, letter_table
 from marian_wmt.core.arrays import Bools, Floats, Floats32, Ids, Ints
+from marian_wmt.core.kernels import kernel
 from marian_wmt.corpus.languages import locale_data
 
 _ORDER = 4
@@ -64,7 +64,7 @@ class LetterNgrams(NamedTuple):
         room = int(np.diff(spans).sum()) + 2 * len(spans)
         starts = np.zeros(len(spans) + 1, np.int64)
         ngrams = cls(np.empty((room, _ORDER), np.int32), np.empty(room, np.float32), starts)
-        _hash_ngrams(lines.points, spans, letter_table(), quotes_latin, *ngrams)
+        _hash_ngrams(lines.points, spans, letter_table(), quotes_latin, np.zeros(_ORDER, np.uint32), *ngrams)
         return ngrams
 
 
@@ -116,6 +116,11 @@ def cldr_words(code: str) -> list[bytes]:
     return sorted(set(names.lower().encode().split()))
 
 
+@cache
+def _cldr_model(code: str) -> LetterModel:
+    return LetterModel(cldr_words(code))
+
+
 def _spelling_fit(lines: Sequence[bytes], code: str) -> float:
     """Give the log probability by character of text under a model of CLDR's words in the language `code`.
 
@@ -124,7 +129,7 @@ def _spelling_fit(lines: Sequence[bytes], code: str) -> float:
     lines = [line.lower() for line in lines[:: len(lines) // _MOST_LINES + 1]]
     if sum(map(len, lines)) < _FEWEST_BYTES or len(cldr_words(code)) < _FEWEST_CLDR_WORDS:
         return np.nan
-    scores = LetterModel(cldr_words(code)).score(LetterNgrams.of(LineBatch(lines)))
+    scores = _cldr_model(code).score(LetterNgrams.of(LineBatch(lines)))
     return float(scores.native @ scores.size / max(scores.size.sum(), 1))
 
 
@@ -190,18 +195,19 @@ def _by_line(ngrams: LetterNgrams, native: ArrayLike, foreign: ArrayLike) -> Ids
     return values
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _hash_ngrams(
     points: CodePoints,
     spans: Ints,
     letters: Ids,
     quotes_latin: bool,
+    hashes: NDArray[np.uint32],
     slots: Ids,
     weights: Floats32,
     starts: Ints,
 ) -> None:
-    """Fill in the fields of `LetterNgrams` for the lines at `spans`."""
-    place, hashes = 0, np.zeros(_ORDER, np.uint32)
+    """Fill in the fields of `LetterNgrams` for the lines at `spans`. `hashes` is scratch space."""
+    place = 0
     for line in range(len(spans)):
         first, end = spans[line, 0], spans[line, 1]
         previous, weight, words = 1, 0.0, 0
@@ -221,7 +227,7 @@ def _hash_ngrams(
         starts[line + 1] = place
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count(slots: Ids, starts: Ints, changes: Ids, counts: Ids) -> None:
     for line in range(len(changes)):
         for model in range(2):
@@ -233,7 +239,7 @@ def _count(slots: Ids, starts: Ints, changes: Ids, counts: Ids) -> None:
                         counts[slots[place, order], model] += change
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _score(slots: Ids, weights: Floats32, starts: Ints, learnt: Ids, counts: Ids, scores: Floats) -> None:
     """Fill in a row of `scores` for each field of `LetterScores`."""
     for line in range(len(learnt)):
@@ -265,7 +271,6 @@ def _score(slots: Ids, weights: Floats32, starts: Ints, learnt: Ids, counts: Ids
             scores[3, line] = total * total / squares
 
 
-@njit(inline="always")
 def _interpolated(count: int, context_count: int, learnt: int, shorter: float) -> float:
     """Give a letter's probability after a context, smoothed towards its probability after a shorter one."""
     seen = max(context_count - learnt, 0)

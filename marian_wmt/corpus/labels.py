@@ -1,12 +1,13 @@
 """Labels, the columns that travel with the text: documents, origins and scores, and how users give them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.formats.detection import InputFile
-from marian_wmt.corpus.languages import is_code, language_of
+from marian_wmt.corpus.languages import is_code, language_of, same_language
 from marian_wmt.corpus.text import decoded, label
 
 DOCUMENTS = "documents"
@@ -22,8 +23,8 @@ _MISSING = object()
 
 def read_origins(path: Path, languages: Sequence[str]) -> Iterator[str]:
     """Read each line's original language, from the column that names `languages` most often."""
-    known = set(map(language_of, languages))
-    codes = _best_column(path, "\t;, ", lambda cells: sum(language_of(cell) in known for cell in cells))
+    is_known = cache(lambda cell: matching_language(cell, languages) is not None)
+    codes = _best_column(path, "\t;, ", lambda cells: sum(map(is_known, cells)))
     found = False
     for number, code in enumerate(codes, 1):
         if code.lower() not in ("", "unknown") and not is_code(code):
@@ -36,8 +37,13 @@ def read_origins(path: Path, languages: Sequence[str]) -> Iterator[str]:
 
 def origin_label(code: str, languages: Sequence[str]) -> bytes:
     """Make the label of a line first written in `code`, spelt as in `languages` if it is one of them."""
-    usual = language_of(code)
-    return next((language for language in languages if language_of(language) == usual), usual).encode()
+    return (matching_language(code, languages) or language_of(code)).encode()
+
+
+def matching_language(code: str, languages: Sequence[str]) -> str | None:
+    """Find the one of `languages` that `code` names. `no` names `nb` or `nn`, unless `no` is among them."""
+    matches = [language for language in languages if same_language(language, code)]
+    return max(matches, key=lambda language: language_of(language) == language_of(code), default=None)
 
 
 def read_documents(path: Path) -> Iterator[str]:

@@ -1,6 +1,8 @@
 import random
 import re
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -108,3 +110,18 @@ def test_duplicates_are_found_through_the_disk_and_first_occurrences_stay(tmp_pa
         seen |= set() if fault else {fingerprint}
     assert selection.final_codes(np.array_split(judged, 17), True, tmp_path).tolist() == expected
     assert list(tmp_path.iterdir()) == []
+
+
+def test_threads_share_one_draw_of_the_sample():
+    draws = []
+
+    def draw():
+        draws.append(GOOD)
+        time.sleep(0.05)
+        return [GOOD]
+
+    text = CorpusText(("cs", "en"), False, draw)
+    with ThreadPoolExecutor(4) as pool:
+        samples = list(pool.map(lambda _: text.sample(), range(4)))
+    assert draws == [GOOD]
+    assert samples == [[[GOOD[0]], [GOOD[1]]]] * 4
