@@ -4,9 +4,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from marian_wmt.core.arrays import Floats, Floats32, Ints
+from marian_wmt.core.kernels import kernel
 from marian_wmt.rerank.pool import best_of
 from marian_wmt.scoring.bleu import ORDER
 
@@ -89,7 +89,7 @@ def mira(lists: CandidateArrays, visits: Ints, initial: Floats, c: float = C) ->
     return total / updates if updates else weights
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _mira(
     features: Floats32,
     statistics: Floats32,

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.formats.detection import InputFile, n_best_entries
+from marian_wmt.corpus.formats.n_best import NBestLayout
 from marian_wmt.corpus.inputs import GivenText, given_raw_lines, opened
 from marian_wmt.corpus.text import COMPRESSED, aligned, decoded
 from marian_wmt.rerank.pool import Ranking, SegmentLists
@@ -50,8 +51,6 @@ class SystemOutput:
         entries = n_best_entries([line.decode(errors="replace") for line in head])
         if not entries:
             return cls(label, (Ranking([line]) for line in decoded(chain(head, lines), Path(label))))
-        from marian_wmt.corpus.formats.n_best import NBestLayout  # numba is slow to import
-
         layout = NBestLayout(entries)
         lists = layout.lists(chain(head, lines), label)
         return cls(label, (Ranking(texts, scores) for texts, scores in lists), layout.names)

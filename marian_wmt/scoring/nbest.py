@@ -1,16 +1,16 @@
 """Tokenise and score the many hypotheses of n-best lists: against references, and against each other.
 
-The kernels are compiled by numba, and take time linear in the number of hypotheses. `evaluate` uses `ngrams`
-instead, since loading numba takes longer than scoring a test set.
+The kernels take time linear in the number of hypotheses. `evaluate` uses `ngrams` instead, which has nothing
+to compile on its first run.
 """
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from marian_wmt.core.arrays import Bools, Floats, Ids, Ints, TokenArray
+from marian_wmt.core.kernels import kernel
 from marian_wmt.scoring import bleu, chrf
 from marian_wmt.scoring.ngrams import ngram_totals
 from marian_wmt.scoring.tokens import Tokenizer, characters
@@ -91,7 +91,7 @@ def _weighted_matches(texts: TokenArray, segments: Ints, weights: Floats, order:
     return matches
 
 
-@njit(cache=True)
+@kernel()
 def _count_overlap(
     tokens: Ids,
     bounds: Ints,
@@ -163,7 +163,7 @@ def _count_overlap(
                     offset += size
 
 
-@njit(cache=True)
+@kernel()
 def _number_chunks(
     raw: NDArray[np.uint8],
     hashes: NDArray[np.uint64],
@@ -200,7 +200,7 @@ def _number_chunks(
     return distinct
 
 
-@njit(cache=True)
+@kernel()
 def _expand_chunks(known: Ids, limits: Ints, chunks: Ids, bounds: Ints, out: Ids) -> None:
     """Write each chunk's token ids to `out`, and make `bounds` count tokens instead of chunks."""
     count = first = 0

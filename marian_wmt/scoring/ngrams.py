@@ -1,7 +1,7 @@
 """Count the n-grams that hypotheses share with their references, for BLEU and chrF.
 
 A text is a `bytes` of 32-bit token ids (see `tokens`). The counting is done by sorting, in NumPy alone, so
-that `evaluate` starts without numba. `nbest` compares many hypotheses with each other.
+that `evaluate` compiles nothing. `nbest` compares many hypotheses with each other.
 """
 
 from collections.abc import Iterator, Sequence
