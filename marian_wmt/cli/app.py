@@ -21,6 +21,7 @@ _COMMANDS = {
     "recipe": "recipe",
     "translate": "translate",
     "evaluate": "evaluate",
+    "export": "export",
     "clean": "clean",
     "mine": "mine",
     "rerank": "rerank",

@@ -1,4 +1,4 @@
-"""Read Marian's weight files. NumPy is imported only to read tensors."""
+"""Read and write Marian's weight files. NumPy is imported only for the tensors themselves."""
 
 import struct
 import zipfile
@@ -13,6 +13,8 @@ import yaml
 from marian_wmt.core.errors import UserError
 
 CONFIG = "special:model.yml"
+SINUSOIDS = "sinusoids"
+"""Our own key in a model's config, for weights that came with another library's positional encodings."""
 PADDING = "padding"
 """An unused tensor that makes a training's weights divide evenly among its devices. Models do not keep it."""
 _DAMAGE = (zipfile.BadZipFile, struct.error, yaml.YAMLError, EOFError, KeyError, TypeError, ValueError)
@@ -31,11 +33,15 @@ def is_pre_norm(options: Mapping[str, Any]) -> bool:
     return bool(norms) and "transformer" in options.get("type", "transformer")
 
 
-def position_encodings(width: int, count: int) -> Any:
-    """Marian's positional encodings for the first `count` positions: all sines, then all cosines."""
+def position_encodings(width: int, count: int, sinusoids: str | None = None) -> Any:
+    """The positional encodings for the first `count` positions: all sines, then all cosines.
+
+    Marian's slowest frequency is 1e-4, and that of `sinusoids="transformers"` is one step faster.
+    """
     import numpy as np
 
-    angles = np.outer(np.arange(count), np.geomspace(1, 1e-4, width // 2))
+    frequencies = np.geomspace(1, 1e-4, width // 2, endpoint=sinusoids != "transformers")
+    angles = np.outer(np.arange(count), frequencies)
     return np.hstack([np.sin(angles), np.cos(angles)]).astype("float32")
 
 
@@ -95,6 +101,16 @@ def tensors(path: Path) -> Iterator[tuple[str, Any]]:
                     "Use an earlier checkpoint, or train again with a lower learning rate."
                 )
             yield name, tensor
+
+
+def save_weights(path: Path, options: Mapping[str, Any], named: Mapping[str, Any]) -> None:
+    """Write an `.npz` as Marian needs it: uncompressed, in float32 and C order, with its config inside."""
+    import numpy as np
+
+    arrays: dict[str, Any] = {name: np.ascontiguousarray(tensor, "float32") for name, tensor in named.items()}
+    arrays[CONFIG] = np.frombuffer(yaml.safe_dump(dict(options)).encode() + b"\0", "int8")
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
 
 
 def tensor_sizes(path: Path) -> list[int]:

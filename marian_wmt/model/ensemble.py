@@ -139,7 +139,7 @@ def _check_tensors(path: Path, options: Mapping[str, Any], source_size: int, tar
     for name in ("dim-emb", "enc-depth", "dec-depth", "transformer-heads"):
         if type(options.get(name)) is not int:
             raise UserError(f"{damaged}: its settings have no number for {name}. {way_out}")
-    expected = _transformer_shapes(options, source_size, target_size)
+    expected = transformer_shapes(options, source_size, target_size)
     with zipfile.ZipFile(path) as archive:
         if "decoder_ff_logit_out_W.npy" in archive.namelist():  # older Marians stored it transposed
             expected["decoder_ff_logit_out_W"] = (options["dim-emb"], target_size)
@@ -157,7 +157,7 @@ def _check_tensors(path: Path, options: Mapping[str, Any], source_size: int, tar
                 raise UserError(f"{damaged}: the tensor {name} has the shape {found}, not {shape}. {way_out}")
 
 
-def _transformer_shapes(options: Mapping[str, Any], source_size: int, target_size: int) -> TensorShapes:
+def transformer_shapes(options: Mapping[str, Any], source_size: int, target_size: int) -> TensorShapes:
     """List the tensors that Marian gives a plain Transformer with these options."""
     width, all_tied = options["dim-emb"], options.get("tied-embeddings-all")
     shapes: TensorShapes = {"encoder_Wemb": (source_size, width), "decoder_Wemb": (target_size, width)}

@@ -1,26 +1,24 @@
 """Model folders: write ours, add layers to them, and open ours or anyone else's."""
 
-import math
 import os
+import re
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest, replacing
 from marian_wmt.engine.weights import fingerprint, is_binary
+from marian_wmt.model.config import LIBRARY_CONFIG, DefaultSearch, find_config, read_config, write_config
+from marian_wmt.model.config import SUBFOLDER as SUBFOLDER
 from marian_wmt.model.record import FILE as RECORD_FILE
 from marian_wmt.model.record import MAX_LENGTH, ModelRecord, is_inner_path
-from marian_wmt.preprocessing.chain import SUFFIX, Side
+from marian_wmt.preprocessing.chain import MAPS, SUFFIX, Side, read_tokens, write_tokens
 
-CONFIG_FILE = "decoder.yml"
 WEIGHTS_FILE = "model.npz"
-SUBFOLDER = "model"
-"""What a run folder, or a step's folder, calls the model folder inside it."""
+CARD_FILE = "README.md"
 _ROLES = ("source", "target")
 
 
@@ -42,48 +40,37 @@ class ModelFolder:
     record: ModelRecord
     cached: bool = True
     """Whether to keep its conversion for CTranslate2. A checkpoint that is scored once needs none kept."""
+    originals: tuple[Path, ...] = ()
+    """Another library's files, if `checkpoints` and `sides` are their conversion in the user's cache."""
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "ModelFolder":
-        """Open a run folder, a model folder, someone else's Marian folder, or a decoder config itself."""
-        config = _find_config(Path(path))
-        try:
-            return cls._read(config, yaml.load(config.read_bytes(), Loader=yaml.BaseLoader))
-        except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
-            cause = f"no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
-            raise UserError(
-                f"{config} is not a Marian decoder config ({cause}). "
-                "It needs a list of `models` and two `vocabs`."
-            ) from error
+        """Open a run folder, a model folder, a decoder config, or someone else's folder.
+
+        That may be in the layout of Marian, OPUS-MT, transformers or CTranslate2.
+        """
+        config = find_config(Path(path))
+        if config.name != LIBRARY_CONFIG:
+            return cls._read(config)
+        from marian_wmt.model.exchange.importing import open_converted
+
+        model, originals = open_converted(config.parent, cls._read)
+        return replace(model, config=config, originals=originals)
 
     @classmethod
-    def _read(cls, config: Path, settings: dict[str, Any]) -> "ModelFolder":
-        relative = settings.get("relative-paths", "").lower() in ("true", "yes", "on")
-        checkpoints = tuple(_locate(name, config, relative) for name in _listed(settings["models"]))
-        weights = tuple(map(float, _listed(settings.get("weights", [])))) or (1.0,) * len(checkpoints)
-        if not checkpoints or len(weights) != len(checkpoints):
-            raise UserError(
-                f"{config} has {len(weights)} weights for {len(checkpoints)} models. Give one each."
-            )
-        source, target = (_locate(name, config, relative) for name in _listed(settings["vocabs"]))
+    def _read(cls, config: Path) -> "ModelFolder":
+        checkpoints, weights, (source, target), search = read_config(config)
         record = ModelRecord.read(config.parent)
         _check_hashes(record, config.parent, source)
-        model = cls(
-            config=config,
-            checkpoints=checkpoints,
-            weights=weights,
-            sides=(_side(source, config, "source"), _side(target, config, "target")),
-            beam=int(settings.get("beam-size", 4)),
-            normalize=float(settings.get("normalize", 1)),
-            word_penalty=float(settings.get("word-penalty", 0)),
-            length_factor=float(settings.get("max-length-factor", 3)),
-            record=record,
-        )
-        if model.beam < 1 or not 1 <= model.length_factor < math.inf:
-            raise UserError(f"{config}: beam-size and max-length-factor must be 1 or more. Correct them.")
-        if not math.isfinite(model.normalize + model.word_penalty):
-            raise UserError(f"{config}: normalize and word-penalty must be numbers. Correct them.")
-        return model
+        if not record.source:
+            record = record.with_languages(*_opus_mt_languages(config.with_name(CARD_FILE)))
+        sides = _side(source, config, "source"), _side(target, config, "target")
+        return cls(config, checkpoints, weights, sides, *search, record)
+
+    @property
+    def search(self) -> DefaultSearch:
+        """The model's own search settings."""
+        return DefaultSearch(self.beam, self.normalize, self.word_penalty, self.length_factor)
 
     @property
     def path(self) -> Path:
@@ -111,7 +98,8 @@ class ModelFolder:
         names += [name for layer_files in self.record.layers.values() for name in layer_files]
         named = [self.path / name for name in names]
         nested = [path for folder in named if folder.is_dir() for path in sorted(folder.rglob("*"))]
-        paths = [self.config, *self.checkpoints, *self.sides[0].files, *self.sides[1].files, *named, *nested]
+        network = self.originals or (*self.checkpoints, *self.sides[0].files, *self.sides[1].files)
+        paths = [self.config, *network, *named, *nested]
         return [path for path in dict.fromkeys(paths) if path.is_file()]
 
     def check_layer(self, name: str) -> None:
@@ -153,23 +141,8 @@ def save_model(
     else:
         copies, names = {"vocab.spm": vocabulary}, ["vocab.spm"] * 2
     for name, original in (copies | {WEIGHTS_FILE: weights}).items():
-        copy = folder / name
-        if not (copy.exists() and copy.samefile(original)):
-            with replacing(copy) as partial:
-                shutil.copyfile(original, partial)
-    settings = {
-        "relative-paths": True,
-        "models": [WEIGHTS_FILE],
-        "vocabs": names,
-        "beam-size": beam,
-        "normalize": normalize,
-        "mini-batch": 32,
-        "maxi-batch": 100,
-        "maxi-batch-sort": "src",
-        "max-length-crop": True,
-    }
-    with replacing(folder / CONFIG_FILE) as partial:
-        partial.write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None))
+        _copy(original, folder / name)
+    write_config(folder, [WEIGHTS_FILE], names, DefaultSearch(beam, normalize))
     ModelRecord(
         source=source,
         target=target,
@@ -178,11 +151,45 @@ def save_model(
         target_tags=tuple(target_tags),
         augmented=tuple(augmented),
         layers={},
-        vocabulary=digest(sides[0].vocabulary),
-        files={name: digest(path) for name, path in copies.items() if name != names[0]},
         weights=fingerprint(weights),
         target_pieces=None if target_pieces is None else sorted(set(target_pieces)),
-    ).write(folder)
+    ).with_hashes(folder / names[0], [folder / name for name in copies]).write(folder)
+
+
+def copy_model(model: ModelFolder, folder: Path, pair: tuple[str, str] | None = None) -> ModelFolder:
+    """Write the network of any opened model, without its layers, as a model folder of ours, and open that.
+
+    Each vocabulary becomes a SentencePiece model or a plain list. `pair` overrides the model's languages.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    copies: dict[Path, Path] = {}
+    for role, side in zip(_ROLES, model.sides, strict=True):
+        for original in (path for path in side.files if path not in copies):
+            is_map = original == side.vocabulary and original.suffix in MAPS
+            name = f"{original.stem}.vocab" if is_map else original.name
+            copies[original] = folder / (f"{role}.{name}" if folder / name in copies.values() else name)
+            if is_map:
+                write_tokens(copies[original], read_tokens(original))
+            else:
+                _copy(original, copies[original])
+        paths: dict[str, Any] = {key: copies[file] for key, file in vars(side).items() if file in copies}
+        replace(side, **paths).write(folder / (role + SUFFIX))
+    names = checkpoint_names(model)
+    for original, name in zip(model.checkpoints, names, strict=True):
+        _copy(original, folder / name)
+    source, target = (copies[side.vocabulary] for side in model.sides)
+    write_config(folder, names, [source.name, target.name], model.search, model.weights)
+    record = replace(model.record, source=pair[0], target=pair[1]) if pair else model.record
+    replace(record, layers={}).with_hashes(source, copies.values()).write(folder)
+    return ModelFolder.open(folder)
+
+
+def checkpoint_names(model: ModelFolder) -> list[str]:
+    """Name a model's checkpoints as a folder of ours does: `model.npz`, `model.2.npz` and so on."""
+    return [
+        f"model{f'.{number}' if number > 1 else ''}{path.suffix}"
+        for number, path in enumerate(model.checkpoints, 1)
+    ]
 
 
 def link_model(original: Path, folder: Path) -> Path:
@@ -202,40 +209,10 @@ def add_layer(model: str | os.PathLike[str], name: str, files: Iterable[str] = (
     replace(opened.record, layers={**opened.record.layers, name: names}).write(opened.path)
 
 
-def _find_config(path: Path) -> Path:
-    if not path.exists():
-        raise UserError(f"{path}: model not found. Name a run folder, or a folder with a decoder.yml.")
-    if not path.is_dir():
-        beside = path.with_name(f"{path.name}.{CONFIG_FILE}")  # Marian writes one for each checkpoint
-        if path.suffix.lower() in (".yml", ".yaml"):
-            return path
-        if beside.is_file():
-            return beside
-        raise UserError(f"{path} is not a model. Name the model's folder first, and then the input.")
-    for config in (path / CONFIG_FILE, path / SUBFOLDER / CONFIG_FILE):
-        if config.is_file():
-            return config
-    if (path / "run.json").is_file():
-        raise UserError(f"{path} has no model yet. Finish the run with `marian-wmt recipe run` first.")
-    others = sorted(path.glob("*decoder*.yml"))
-    if len(others) == 1:
-        return others[0]
-    way_out = f"Name one of its configs, such as {others[0]}" if others else "Name a run or model folder"
-    raise UserError(f"{path} has no decoder.yml. {way_out}.")
-
-
-def _listed(value: str | list[str]) -> list[str]:
-    return [value] if isinstance(value, str) else value
-
-
-def _locate(name: str, config: Path, relative: bool) -> Path:
-    """Find a file that a config names. Unless its paths are relative, they may date from before a move."""
-    folder = config.parent
-    elsewhere = () if relative else (folder / Path(name).name, Path(name))
-    for path in (folder / name, *elsewhere):
-        if path.is_file():
-            return path
-    raise UserError(f"{folder / name}: file not found. Put it there, or correct its path in {config}.")
+def _copy(original: Path, copy: Path) -> None:
+    if not (copy.exists() and copy.samefile(original)):
+        with replacing(copy) as partial:
+            shutil.copyfile(original, partial)
 
 
 def _side(vocabulary: Path, config: Path, role: str) -> Side:
@@ -248,6 +225,14 @@ def _side(vocabulary: Path, config: Path, role: str) -> Side:
             f"that SentencePiece model or a {chain.name} beside its decoder.yml."
         )
     return Side(subwords=subwords, vocabulary=vocabulary)
+
+
+def _opus_mt_languages(readme: Path) -> Sequence[str | None]:
+    """Read the languages that an OPUS-MT README lists. The older ones have them only in a link."""
+    text = readme.read_text("utf-8-sig", "replace") if readme.is_file() else ""
+    listed = re.search(r"source language\(s\):(.*)\n.*target language\(s\):(.*)", text)
+    found = listed or re.search(r"/(?:OPUS|Tatoeba)-MT-models/(\w+)-(\w+)/", text)
+    return found.groups() if found else (None, None)
 
 
 def _check_hashes(record: ModelRecord, folder: Path, vocabulary: Path) -> None:

@@ -1,14 +1,14 @@
 """A model folder's `model.json`: its format, and the migration of older folders."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta
 
-from marian_wmt.core.files import checked, read_record, write_record
+from marian_wmt.core.files import checked, digest, read_record, write_record
 
 FILE = "model.json"
 FORMAT = 3
@@ -65,6 +65,23 @@ class ModelRecord:
         for names in (self.files, *self.layers.values()):
             if outside := [name for name in names if not is_inner_path(name)]:
                 raise ValueError(f"{outside[0]} lies outside the model's folder")
+
+    def with_hashes(self, vocabulary: Path, files: Iterable[Path]) -> "ModelRecord":
+        """The same record with the hashes of the source vocabulary and of the other preprocessing files."""
+        others = {path.name: digest(path) for path in files if path != vocabulary}
+        return replace(self, vocabulary=digest(vocabulary), files=others)
+
+    def with_languages(self, source: str | None, target: str | None) -> "ModelRecord":
+        """The same record with the languages that another tool names, unless one is a list or a family."""
+        if not source or not target:
+            return self
+        from marian_wmt.corpus.languages import has_locale, is_code, language_of, parse_code
+
+        codes = [parse_code(name) for name in (source, target) if is_code(name.strip())]
+        if len(codes) < 2 or not all(has_locale(language_of(code)) for code in codes):
+            return self
+        source, target = (code if "_" in code else language_of(code) for code in codes)
+        return replace(self, source=source, target=target)
 
     def write(self, folder: Path) -> None:
         """Write the record into `folder`, in today's format."""

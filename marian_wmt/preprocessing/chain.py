@@ -12,13 +12,17 @@ from typing import Any
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import read_record, write_record
 from marian_wmt.corpus.languages import language_of
-from marian_wmt.corpus.text import read_raw_lines
+from marian_wmt.corpus.text import read_raw_lines, write_lines
 from marian_wmt.preprocessing.bpe import Bpe
 from marian_wmt.preprocessing.subwords import SentencePiece
 
 FORMAT = 2
 """Format 2 adds `reversible`. A record without it is still written as format 1."""
 SUFFIX = ".chain.json"
+FILLER = "<unused{}>"
+"""The name of a vocabulary's entry that no text is split into, by its id."""
+MAPS = (".yml", ".yaml", ".json")
+"""The suffixes of vocabularies that map each token to its id."""
 _ENTRY = re.compile(r"(.*?) *: +([0-9]+) *", re.DOTALL)
 
 
@@ -162,7 +166,7 @@ def _setting(key: str, value: object, record: Path) -> Any:
 def read_tokens(path: Path) -> list[str]:
     """Read the tokens of a Marian vocabulary, in the order of their ids: YAML, JSON, or one token a line."""
     lines = [line.decode(errors="replace") for line in read_raw_lines(path)]  # Marian mangles U+007F
-    if path.suffix not in (".yml", ".yaml", ".json"):
+    if path.suffix not in MAPS:
         return "\n".join(lines).rstrip("\n").split("\n")
     try:
         is_json = "".join(lines[:1]).startswith("{")
@@ -173,6 +177,15 @@ def read_tokens(path: Path) -> list[str]:
         raise UserError(f"{path}: no token has the id {error}. Copy or download it again.") from error
     except (TypeError, ValueError) as error:
         raise UserError(f"{path} is not a Marian vocabulary ({error}). Copy or download it again.") from error
+
+
+def write_tokens(path: Path, tokens: Sequence[str]) -> None:
+    """Write a vocabulary with one token a line. White space, which no chain emits, gets a filler's name."""
+    named = (
+        token if token.split() == [token] and "\ufeff" not in token else FILLER.format(index)
+        for index, token in enumerate(tokens)
+    )
+    write_lines(path, named)
 
 
 def _yaml_entries(lines: list[str]) -> Iterator[tuple[str, int]]:

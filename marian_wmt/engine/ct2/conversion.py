@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from marian_wmt.core import downloads
 from marian_wmt.core.errors import UserError
 from marian_wmt.engine.decoding import END
-from marian_wmt.engine.weights import architecture, is_pre_norm, position_encodings, tensors
+from marian_wmt.engine.weights import SINUSOIDS, architecture, is_pre_norm, position_encodings, tensors
 
 POSITIONS = 4096
 """The longest source or output that a converted model takes."""
@@ -63,7 +63,12 @@ def unsupported_option(options: Mapping[str, Any]) -> str | None:
 
 
 def convert(
-    model: Path, vocabularies: Sequence[Sequence[str]], outputs: Sequence[int], quantize: bool, folder: Path
+    model: Path,
+    vocabularies: Sequence[Sequence[str]],
+    outputs: Sequence[int],
+    quantize: bool,
+    folder: Path,
+    positions: int = POSITIONS,
 ) -> None:
     """Write the converted `model` into `folder`, with only the target ids in `outputs`.
 
@@ -91,8 +96,9 @@ def convert(
     spec.config.bos_token = spec.config.decoder_start_token = END  # its embedding is replaced by zeros
     spec.config.layer_norm_epsilon = 1e-6
     weights = {name: tensor.astype("float32", copy=False) for name, tensor in tensors(model)}
+    weights["Wpos"] = position_encodings(options["dim-emb"], positions, options.get(SINUSOIDS))
     try:
-        set_transformer_spec(spec, weights | {"Wpos": position_encodings(options["dim-emb"], POSITIONS)})
+        set_transformer_spec(spec, weights)
         if len(outputs) < len(vocabularies[1]):
             _keep_outputs(spec.decoder, list(outputs))
         if quantize:
