@@ -7,10 +7,10 @@ by source word, with that word's links spread over an array, so nothing is hashe
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from marian_wmt.core.arrays import Floats, Floats32, Ids, Ints, TokenArray
+from marian_wmt.core.kernels import kernel
 
 SCORES = ("mean_forward", "max_forward", "mean_backward", "max_backward")
 NULL = 0.1
@@ -95,7 +95,7 @@ class LexicalTable(NamedTuple):
         return scores
 
 
-@njit(cache=True)
+@kernel()
 def _look_up(rows: Ints, columns: Ids, counts: Floats32, source: Ids, target: Ids, found: Floats32) -> None:
     """Find the count of each pair of words by binary search."""
     for n in range(len(found)):
@@ -110,7 +110,7 @@ def _look_up(rows: Ints, columns: Ids, counts: Floats32, source: Ids, target: Id
             found[n] = counts[low]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _score(
     table: LexicalTable,
     source_ids: Ids,
@@ -162,7 +162,6 @@ def _score(
         scores[n, 2], scores[n, 3] = _log_sums(source_words, linked[0], source_frequencies, len(target_words))
 
 
-@njit(cache=True, error_model="numpy")
 def _log_sums(words: Ids, linked: Floats32, frequencies: Floats32, opposite: int) -> tuple[float, float]:
     """Give the mean and maximum forms of LEX from each word's summed and highest probability."""
     mean_form = max_form = 0.0
@@ -254,7 +253,7 @@ def _finished_table(table: LexicalTable, order_counts: Floats) -> LexicalTable:
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _sweep(
     table: LexicalTable,
     source: _PlacedWords,
