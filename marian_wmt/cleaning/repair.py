@@ -8,7 +8,7 @@ pattern, so there a model of the corpus's spelling decides.
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import permutations
 
 import numpy as np
@@ -53,6 +53,7 @@ _CONVINCING, _CONVINCING_IF_COMMON = 4.0, -3.0
 """The evidence in nats that a line needs: usually, and where many lines of the corpus are suspect."""
 
 
+@cache
 def _characters(page: str) -> str:
     """Give the characters of the bytes from 128 up. A byte that the page lacks is read as in Latin-1."""
     return "".join(bytes([byte]).decode(page, "ignore") or chr(byte) for byte in range(128, 256))

@@ -4,13 +4,7 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import Self
-
-from rich.console import Console
-from rich.live import Live
-from rich.progress_bar import ProgressBar
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING, Self
 
 from marian_wmt.cli import listings
 from marian_wmt.cli.output import score_table
@@ -19,6 +13,9 @@ from marian_wmt.core.plan import Node
 from marian_wmt.core.progress import Progress, duration
 from marian_wmt.recipe.experiment import Experiment
 from marian_wmt.report import results
+
+if TYPE_CHECKING:
+    from marian_wmt.cli.live_bars import LiveBars
 
 FIRST_PAUSE, LONGEST_PAUSE = 5.0, 600.0
 MOST_BARS = 12
@@ -31,14 +28,7 @@ class RunDisplay:
     """
 
     def __init__(self, experiment: Experiment) -> None:
-        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        self._live = Live(
-            console=self._console,
-            auto_refresh=False,
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
+        self._bars: LiveBars | None = None
         self._experiment = experiment
         self._total = len(experiment.plan.nodes)
         self._done = self._to_run = 0
@@ -53,7 +43,8 @@ class RunDisplay:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        self._live.stop()
+        if self._bars:
+            self._bars.stop()
         if kind in (KeyboardInterrupt, SystemExit) and self._experiment.profile.slurm:
             self.note("Submitted jobs go on. The same command follows them, and `recipe cancel` stops them.")
         elif kind in (KeyboardInterrupt, SystemExit):
@@ -71,8 +62,10 @@ class RunDisplay:
         }
         if nodes:
             self.note(f"{listings.heading(self._experiment)}: {len(nodes)} steps to run")
-            if self._console.is_interactive:
-                self._live.start()
+            if sys.stderr.isatty():
+                from marian_wmt.cli.live_bars import start_bars  # Rich is slow to import
+
+                self._bars = start_bars()
 
     def started(self, node: Node, where: str) -> None:
         """Remember where the step runs. Only a step that takes a while gets a line before it is done."""
@@ -81,23 +74,19 @@ class RunDisplay:
 
     def running(self, nodes: list[Node]) -> None:
         """Show the progress of the running steps, trainings first."""
-        bars = Table.grid(padding=(0, 2))
+        rows = []
         for node in sorted(nodes, key=lambda node: not node.step.resumes)[:MOST_BARS]:
             progress = Progress.read(node.folder)
             text = f"{self._where[node.key]}: {listings.news(progress)}"
-            if self._live.is_started:
-                bars.add_row(
-                    Text(node.name, "bold"), ProgressBar(1, progress.fraction or 0, width=12), Text(text)
-                )
+            if self._bars:
+                rows.append((node.name, progress.fraction or 0, text))
             elif time.monotonic() > self._due[node.key] and text != self._told.get(node.key):
                 pause = min(max(FIRST_PAUSE, progress.seconds / 5), LONGEST_PAUSE)
                 self._due[node.key] = time.monotonic() + pause
                 self._told[node.key] = text
                 self._line("…", node, progress.seconds, text)
-        if len(nodes) > MOST_BARS:
-            bars.add_row(Text(f"and {len(nodes) - MOST_BARS:,} more"))
-        if self._live.is_started:
-            self._live.update(bars, refresh=True)
+        if self._bars:
+            self._bars.draw(rows, hidden=len(nodes) - len(rows))
 
     def finished(self, node: Node, manifest: Manifest) -> None:
         """Print the step's summary, or say that its earlier result still holds."""
@@ -109,11 +98,14 @@ class RunDisplay:
 
     def note(self, text: str) -> None:
         """Print a line above the bars."""
-        self._console.print(text)
+        if self._bars:
+            self._bars.print(text)
+        else:
+            print(text, file=sys.stderr, flush=True)
 
     def _line(self, mark: str, node: Node, seconds: float, text: str) -> None:
         mark = mark.rjust(2 * len(str(self._total)) + 1)
-        self._console.print(f"{mark}  {node.name:<{self._width}}  {duration(seconds):>11}  {text}")
+        self.note(f"{mark}  {node.name:<{self._width}}  {duration(seconds):>11}  {text}")
 
 
 def print_results(out: Path) -> None:

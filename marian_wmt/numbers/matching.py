@@ -211,7 +211,7 @@ class AlignmentAffinity:
     """Scores how well the words around two quantities translate each other, by word alignment tables."""
 
     def __init__(self, path: Path, pair: tuple[str, str]) -> None:
-        from marian_wmt.alignment.lexicon import Lexicon  # it loads NumPy and numba
+        from marian_wmt.alignment.lexicon import Lexicon  # it loads NumPy
 
         self._lexicon = Lexicon.load(path).towards(*pair)
 

@@ -25,7 +25,7 @@ from marian_wmt.core.workers import stop_with_parent
 FULL_DISK_BYTES = 1 << 18
 STARTING = "starting"
 """A step's note until it has news of its own."""
-_SAFE_TO_FORK = ("ctranslate2", "numba", "numpy", "sacremoses", "sentencepiece")
+_SAFE_TO_FORK = ("ctranslate2", "llvmlite.binding", "numpy", "sacremoses", "sentencepiece")
 """Libraries that the driver may import for its workers. Like our own modules, they start no thread and
 open no device when they are imported."""
 

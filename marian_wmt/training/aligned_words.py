@@ -26,9 +26,7 @@ class AlignedWords:
     """The sure translations of each content word, by IBM model 2 on the `studied` pairs."""
 
     def __init__(self, studied: Iterable[Sequence[str]], languages: Sequence[str]) -> None:
-        from marian_wmt.alignment.lexicon import (
-            Lexicon,
-        )  # numba is slow to load, and planning does without it
+        from marian_wmt.alignment.lexicon import Lexicon  # planning does without NumPy
 
         lexicon = Lexicon.learn(studied, languages)
         table, self._sides = lexicon.table, (lexicon.source, lexicon.target)
