@@ -27,11 +27,12 @@ def scoring(bench: Bench, name: str, metrics: list[str], systems: int, size: Siz
     write_lines(reference, lines)
     for seed, path in enumerate(outputs):
         write_lines(path, spoilt(lines, seed))
-    peer = [reference, "-i", *outputs, "-l", "en-cs", "-m", *metrics, "--paired-bs", "-f", "text", "-w", "2"]
+    theirs = ["chrf", "--chrf-word-order", "2"] if metrics == ["chrf++"] else metrics
+    peer = [reference, "-i", *outputs, "-l", "en-cs", "-m", *theirs, "--paired-bs", "-f", "text", "-w", "2"]
 
     def agree() -> bool:
-        ours, theirs = json.loads(bench.output("command").read_bytes()), bench.output("sacreBLEU").read_text()
-        return all(f"{system[metric]:.2f}" in theirs for system in ours["systems"] for metric in metrics)
+        ours, table = json.loads(bench.output("command").read_bytes()), bench.output("sacreBLEU").read_text()
+        return all(f"{system[metric]:.2f}" in table for system in ours["systems"] for metric in metrics)
 
     return Job(
         name,
@@ -57,5 +58,7 @@ def scoring(bench: Bench, name: str, metrics: list[str], systems: int, size: Siz
 def jobs(bench: Bench) -> Iterator[Job]:
     for size in bench.sizes(500, 1000, slow_peer=True):
         yield scoring(bench, "BLEU and chrF", ["bleu", "chrf"], 2 if size.is_small else 10, size)
+    for size in bench.sizes(500, 1000, slow_peer=True):
+        yield scoring(bench, "chrF++", ["chrf++"], 2, size)
     for size in bench.sizes(100, 1000, slow_peer=True):
         yield scoring(bench, "TER", ["ter"], 2, size)
