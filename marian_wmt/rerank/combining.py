@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from marian_wmt.core.arrays import Ints
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.inputs import GivenText, given_lines
 from marian_wmt.corpus.labels import read_origins
@@ -15,7 +16,9 @@ from marian_wmt.corpus.languages import parse_pair
 from marian_wmt.corpus.test_sets import open_translations
 from marian_wmt.corpus.text import aligned
 from marian_wmt.rerank.features import Features
-from marian_wmt.rerank.pool import SegmentLists, best_of, pools
+from marian_wmt.rerank.pool import Pool, SegmentLists, best_of, pools
+from marian_wmt.rerank.pruning import add_model_scores
+from marian_wmt.rerank.scoring_model import MODEL_GROUPS
 from marian_wmt.rerank.systems import (
     Outputs,
     check_systems,
@@ -51,17 +54,24 @@ class Reranker:
 
     def choose(self, segments: Iterable[SegmentLists]) -> Iterator[str]:
         """Yield one translation for each segment, in flat memory."""
-        features, weights, margin = self._features, self._weights.weights, self._weights.margin
+        features = self._features
         for pool in pools(segments, features.models if features else ()):
-            chosen = pool.choices[:, self._baseline]
-            if features and margin is not None:
-                columns = features(pool)
-                if odd := sorted(columns.keys() ^ weights.keys()):
-                    raise UserError(f"The weights and the features differ in {', '.join(odd)}. Tune again.")
-                scores = sum((weights[name] * column for name, column in columns.items()), np.zeros(1))
-                best = best_of(scores, pool.starts)
-                chosen = np.where(scores[best] - scores[chosen] > margin, best, chosen)
+            chosen = self._choose(pool, features) if features else pool.choices[:, self._baseline]
             yield from (pool.texts[candidate] for candidate in chosen.tolist())
+
+    def _choose(self, pool: Pool, features: Features) -> Ints:
+        """Add up the cheap features of all candidates, and then let the models score the contenders."""
+        weights, models = self._weights.weights, list(features.models.values())
+        columns = features(pool, without=MODEL_GROUPS)
+        names = {*columns, *(feature for model in models for feature in model.features)}
+        if odd := sorted(names ^ weights.keys()):
+            raise UserError(f"The weights and the features differ in {', '.join(odd)}. Tune again.")
+        scores = sum((weights[name] * column for name, column in columns.items()), np.zeros(len(pool.texts)))
+        usual = pool.choices[:, self._baseline]
+        scores[usual] += self._weights.margin or 0
+        scores = add_model_scores(pool, scores, models, weights)
+        best = best_of(scores, pool.starts)
+        return np.where(scores[best] > scores[usual], best, usual)
 
 
 def tune_reranker(

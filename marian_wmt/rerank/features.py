@@ -3,7 +3,7 @@
 A feature is called `GROUP:DETAIL`. Only differences within a segment matter, and no segment affects another.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,11 +12,10 @@ import numpy as np
 
 from marian_wmt.core.arrays import Floats, TokenArray
 from marian_wmt.core.errors import UserError
-from marian_wmt.corpus.languages import same_language
-from marian_wmt.model.folder import ModelFolder
 from marian_wmt.rerank.groups import choose_groups
 from marian_wmt.rerank.pool import Pool
-from marian_wmt.rerank.weights import FeatureResource, MemberSystem, feature_tokenizers, is_model_feature
+from marian_wmt.rerank.scoring_model import scoring_models
+from marian_wmt.rerank.weights import FeatureResource, MemberSystem, feature_tokenizers
 from marian_wmt.scoring.bleu import Bleu
 from marian_wmt.scoring.chrf import Chrf
 from marian_wmt.scoring.nbest import (
@@ -30,7 +29,6 @@ from marian_wmt.scoring.tokens import Tokenizer, default_tokenizer
 if TYPE_CHECKING:
     from marian_wmt.alignment.lexicon import Lexicon
     from marian_wmt.model.engines import EngineOptions
-    from marian_wmt.model.scorer import ModelScorer
     from marian_wmt.rerank.language_model import NgramModel
 
 FeatureColumns = Iterator[tuple[str, Floats]]
@@ -59,18 +57,23 @@ class Features:
             available.add("rank")
         self.groups = choose_groups(groups, available)
         self.resources = {name: r for name, r in resources.items() if name.partition(":")[0] in self.groups}
-        self.models = {name: self._open_model(name) for name in self.resources if is_model_feature(name)}
+        self.models = scoring_models(self.resources, pair, systems, engine_options)
         self.tokenizers = tokenizers or feature_tokenizers(pair, default_tokenizer)
         self.bleu = Bleu(pair[1], self.tokenizers[1])
-        self._scorers: dict[str, ModelScorer] = {}
 
-    def __call__(self, pool: Pool, words: TokenArray | None = None) -> dict[str, Floats]:
-        """Return a column for each feature, with a number for each candidate. `words` are their tokens."""
+    def __call__(
+        self, pool: Pool, words: TokenArray | None = None, without: Collection[str] = ()
+    ) -> dict[str, Floats]:
+        """Return a column for each feature, with a number for each candidate. `words` are their tokens.
+
+        `without` names groups to leave out.
+        """
         if words is None:
             words = tokenize_lines(self.bleu.words, pool.texts)
         columns = {
             f"{group}:{detail}": column
             for group in self.groups
+            if group not in without
             for detail, column in getattr(self, f"_{group}")(pool, words)
         }
         for name, column in columns.items():
@@ -128,14 +131,11 @@ class Features:
 
     def _models(self, pool: Pool, words: TokenArray) -> FeatureColumns:
         """Give each model's log-probability of the candidate, whole and per piece."""
-        for name, (log_probabilities, pieces) in self._model_scores(pool, "models:"):
-            yield name, log_probabilities
-            yield f"{name}:per-piece", log_probabilities / pieces
+        return self._model_columns(pool, "models:")
 
     def _reverse(self, pool: Pool, words: TokenArray) -> FeatureColumns:
         """Give each reverse model's log-probability of the source."""
-        for name, (log_probabilities, _) in self._model_scores(pool, "reverse:"):
-            yield name, log_probabilities
+        return self._model_columns(pool, "reverse:")
 
     def _lm(self, pool: Pool, words: TokenArray) -> FeatureColumns:
         """Give the language model's score."""
@@ -154,29 +154,12 @@ class Features:
 
         yield "agreement", np.concatenate([agreement(*offered, self.pair) for offered in pool.lists()])
 
-    def _open_model(self, name: str) -> ModelFolder:
-        model = ModelFolder.open(self.resources[name].path)
-        wanted = self.pair[::-1] if name.startswith("reverse:") else self.pair
-        if model.languages and not all(map(same_language, model.languages, wanted)):
-            raise UserError(
-                f"{model.path} translates {'-'.join(model.languages)}, not {'-'.join(wanted)}. Give models "
-                f"for {'-'.join(self.pair)} with --model, and the others with --reverse-model."
-            )
-        return model
-
-    def _model_scores(self, pool: Pool, prefix: str) -> FeatureColumns:
-        """Yield the two rows of scores of each model in a group. The models score one after another."""
+    def _model_columns(self, pool: Pool, prefix: str) -> FeatureColumns:
+        """Yield the columns of each model in a group. The models score one after another."""
         for name, model in self.models.items():
-            if not name.startswith(prefix):
-                continue
-            if name not in pool.model_scores:
-                from marian_wmt.model.engines import EngineOptions
-                from marian_wmt.model.scorer import ModelScorer
-
-                if name not in self._scorers:
-                    self._scorers[name] = ModelScorer(model, self._engine_options or EngineOptions())
-                pool.model_scores[name] = np.array(pool.scored_by(self._scorers[name], prefix == "reverse:"))
-            yield name.removeprefix(prefix), pool.model_scores[name].T
+            if name.startswith(prefix):
+                for feature, column in model.columns(model.scores(pool)).items():
+                    yield feature.removeprefix(prefix), column
 
     @cached_property
     def _source_tokenizer(self) -> Tokenizer:

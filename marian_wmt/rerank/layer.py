@@ -5,24 +5,26 @@ the models that only score, lie in `members/`.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 
 from marian_wmt.core.errors import UserError
+from marian_wmt.corpus.rows import batches
 from marian_wmt.model.ensemble import Ensemble
 from marian_wmt.model.folder import ModelFolder, add_layer, link_model
 from marian_wmt.model.layer import HypothesisLists, Layer, LayerContext, LineTranslator
 from marian_wmt.model.network import Network, maxi_batches
 from marian_wmt.model.search import Call, Hypothesis, Search, SourceLine
 from marian_wmt.rerank.combining import Reranker
-from marian_wmt.rerank.pool import Ranking, SegmentLists
+from marian_wmt.rerank.members import LINES_AT_ONCE, Member, Rankings
+from marian_wmt.rerank.pool import SegmentLists
 from marian_wmt.rerank.weights import RerankerWeights, is_model_feature
 
 FILE, MEMBERS = "reranker.json", "members"
-LINES_AT_ONCE = 1024
 
 
 class RerankerLayer(Layer):
@@ -71,56 +73,61 @@ class RerankerLayer(Layer):
     @property
     def engine(self) -> str:
         """The engines of the members. None is loaded for as long as stored lists suffice."""
-        if "stored_lists" in self.context.options:
-            return "stored n-best lists"
         if self._weights.margin is None:
             return self.inner.engine
-        return " and ".join(dict.fromkeys(member.engine for member, _ in self._members))
+        if "stored_lists" in self.context.options:
+            return "stored n-best lists"
+        return " and ".join(dict.fromkeys(member.network.engine for member in self._members))
 
     @cached_property
-    def _members(self) -> list[tuple[LineTranslator, int]]:
-        """Each member's network, with its ordinary beam."""
-        own, members = self.context.model, list[tuple[LineTranslator, int]]()
+    def _members(self) -> list[Member]:
+        options, members = self.context.engine_options, list[Member]()
         for system in self._weights.systems:
             if system.name == self._weights.baseline:
-                members.append((self.inner, own.beam))
+                members.append(Member(self.inner, self.context.ensemble, options.exact))
             else:
-                model = ModelFolder.open(_member_folder(own.path, system.name, self._weights))
-                members.append((Network(Ensemble([model]), self.context.engine_options), model.beam))
+                folder = _member_folder(self.context.model.path, system.name, self._weights)
+                ensemble = Ensemble([ModelFolder.open(folder)])
+                members.append(Member(Network(ensemble, options), ensemble, options.exact))
         return members
 
     def translate(self, lines: Iterable[SourceLine], call: Call) -> HypothesisLists:
         """Yield the chosen translation of each line."""
-        stored: Iterator[SegmentLists] | None = call.options.get("stored_lists")
-        if call.n_best is not None or call.search.sampling or (self._weights.margin is None and not stored):
+        if call.n_best is not None or call.search.sampling or self._weights.margin is None:
             yield from self.inner.translate(lines, call)
             return
-        for texts in maxi_batches((line.text for line in lines), 1 if call.line_buffered else LINES_AT_ONCE):
-            lists = {segment.source: segment for segment in islice(stored or (), len(texts))}
-            if missing := [text for text in texts if text not in lists]:
-                lists |= {segment.source: segment for segment in self._lists(missing, call.search)}
-            for chosen in self._reranker.choose(lists[text] for text in texts):
-                if call.progress:
-                    call.progress(1)
-                yield [Hypothesis(chosen)]
+        size = 1 if call.line_buffered else LINES_AT_ONCE
+        with closing(self._segments((line.text for line in lines), size, call)) as segments:
+            for batch in batches(segments, size):
+                for chosen in self._reranker.choose(batch):
+                    if call.progress:
+                        call.progress(1)
+                    yield [Hypothesis(chosen)]
 
-    def _lists(self, texts: Sequence[str], search: Search) -> Iterator[SegmentLists]:
-        """Let the members translate, one after another, so that a GPU need not hold them all at once."""
-        n = search.beam or self._n_best
-        by_member = [member_rankings(member, texts, beam, n, search) for member, beam in self._members]
-        return map(SegmentLists, texts, zip(*by_member, strict=True))
+    def _segments(self, texts: Iterable[str], size: int, call: Call) -> Generator[SegmentLists, None, None]:
+        """Yield each line's lists. On the CPU, the members search on while earlier lines are reranked."""
+        stored: Iterator[SegmentLists] | None = call.options.get("stored_lists")
+        if not (stored or call.line_buffered or self.context.engine_options.hardware.gpus):
+            sources, *feeds = tee(texts, 1 + len(self._members))
+            with ExitStack() as searches:
+                streams = [
+                    searches.enter_context(closing(self._rankings(member, feed, call.search)))
+                    for member, feed in zip(self._members, feeds, strict=True)
+                ]
+                for source, *rankings in zip(sources, *streams, strict=True):
+                    yield SegmentLists(source, rankings)
+            return
+        for batch in maxi_batches(texts, size):
+            lists = {segment.source: segment for segment in islice(stored or (), len(batch))}
+            if missing := [text for text in batch if text not in lists]:
+                # One member after another, so that a GPU need not hold them all at once.
+                by_member = [list(self._rankings(member, missing, call.search)) for member in self._members]
+                found = map(SegmentLists, missing, zip(*by_member, strict=True))
+                lists |= zip(missing, found, strict=True)
+            yield from (lists[text] for text in batch)
 
-
-def member_rankings(
-    member: LineTranslator, texts: Sequence[str], beam: int, n: int, search: Search
-) -> list[Ranking]:
-    """List a member's ordinary `beam` and then its `n` best, so that it starts with what it writes alone."""
-    rankings = [Ranking([]) for _ in texts]
-    for size in dict.fromkeys((beam, n)):
-        found = member.translate(map(SourceLine, texts), Call(replace(search, beam=size), n_best=size))
-        for hypotheses, ranking in zip(found, rankings, strict=True):
-            ranking.texts.extend(hypothesis.text for hypothesis in hypotheses)
-    return rankings
+    def _rankings(self, member: Member, texts: Iterable[str], search: Search) -> Rankings:
+        return member.rankings(texts, search.beam or self._n_best, search)
 
 
 def _member_folder(folder: Path, name: str, weights: RerankerWeights) -> Path:

@@ -1,14 +1,12 @@
 """Merge the systems' hypotheses into candidates, some thousands at a time."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from marian_wmt.core.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from marian_wmt.model.scorer import ModelScorer
 
 POOL_HYPOTHESES = 16_000
 """Few enough for a pool's arrays to stay in the CPU's cache."""
@@ -21,6 +19,8 @@ class Ranking(NamedTuple):
 
     texts: list[str]
     scores: Floats | None = None
+    model_scores: Sequence[Sequence[float]] = ()
+    """From a member's search: each entry's log-probability and number of pieces. Or else nothing."""
 
 
 class SegmentLists(NamedTuple):
@@ -82,10 +82,12 @@ class Pool:
         for source, start, end in zip(self.sources, self.starts, self.starts[1:], strict=False):
             yield source, self.texts[start:end]
 
-    def scored_by(self, scorer: "ModelScorer", reverse: bool) -> list[tuple[float, int]]:
-        """Score each candidate given its source or, with a `reverse` model, its source given it."""
-        sources = self.each_source
-        return scorer.score(self.texts, sources) if reverse else scorer.score(sources, self.texts)
+    def search_scores(self, system: int) -> Floats:
+        """Give each candidate's `Ranking.model_scores` in a system's list, or NaN where that has none."""
+        rankings = (row[system] for row in self.rows)
+        lists = (ranking.model_scores or [(np.nan, np.nan)] * len(ranking.texts) for ranking in rankings)
+        numbers = np.fromiter(chain.from_iterable(chain.from_iterable(lists)), float)
+        return self.spread(system, numbers.reshape(-1, 2))
 
     def spread(self, system: int, values: Floats) -> Floats:
         """Turn a row for each of a system's entries into a row for each candidate.

@@ -7,7 +7,7 @@ scores them all with one model. So they run side by side, and rerankers with the
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
@@ -38,12 +38,18 @@ class _ListFacts:
 
 @dataclass(frozen=True, kw_only=True)
 class NBestLists(FileArtifact):
-    """One member's lists. Each line of the file is a JSON array of a source and its translations."""
+    """One member's lists, with a line of JSON for each source.
+
+    In format 2, a line is an object with the `source`, its translations as `texts`, and their `scores` from
+    the search. In format 1, it is an array of the source and its translations.
+    """
 
     noun = "n-best lists"
     file_name = "lists.gz"
 
     source: str
+    model: str
+    """The key of the member."""
 
     @property
     def lines(self) -> int:
@@ -62,6 +68,11 @@ ScoresByModel = dict[str, tuple[CandidateScores, ...]]
 """Each model's shards of scores, under the name of its feature: `models:NAME` or `reverse:NAME`."""
 
 
+def _read_row(line: str) -> dict[str, Any]:
+    row = json.loads(line)
+    return row if isinstance(row, dict) else {"source": row[0], "texts": row[1:], "scores": ()}
+
+
 def _read_lists(lists: Sequence[NBestLists], scores: ScoresByModel) -> Iterator["SegmentLists"]:
     """Yield each source with its ranking in each of `lists`, and the models' scores for its candidates."""
     import numpy as np
@@ -71,8 +82,9 @@ def _read_lists(lists: Sequence[NBestLists], scores: ScoresByModel) -> Iterator[
     columns = {
         name: chain.from_iterable(read_lines(s.path) for s in shards) for name, shards in scores.items()
     }
-    for rows in zip(*(map(json.loads, read_lines(member.path)) for member in lists), strict=True):
-        segment = SegmentLists(rows[0][0], [Ranking(row[1:]) for row in rows])
+    for rows in zip(*(map(_read_row, read_lines(member.path)) for member in lists), strict=True):
+        rankings = [Ranking(row["texts"], model_scores=row["scores"]) for row in rows]
+        segment = SegmentLists(rows[0]["source"], rankings)
         count = len(segment.candidates())
         numbers = {name: " ".join(islice(lines, count)).split() for name, lines in columns.items()}
         yield segment._replace(
@@ -90,7 +102,7 @@ class NBest(Step[NBestLists]):
     def output(self) -> NBestLists:
         """Describe the lists."""
         self.data.require(self.model.source)
-        return NBestLists(source=self.model.source)
+        return NBestLists(source=self.model.source, model=self.model.key)
 
     def resources(self) -> Resources:
         """Ask for a whole machine."""
@@ -104,16 +116,16 @@ class NBest(Step[NBestLists]):
     def _rows(self, job: Job) -> Iterator[str]:
         from marian_wmt.model.engines import EngineOptions
         from marian_wmt.model.ensemble import Ensemble
-        from marian_wmt.model.network import Network, maxi_batches
-        from marian_wmt.rerank.layer import LINES_AT_ONCE, member_rankings
+        from marian_wmt.model.network import Network
+        from marian_wmt.rerank.members import Member
 
-        model = ModelFolder.open(self.model.path)
-        network = Network(Ensemble([model]), EngineOptions(job.hardware))
-        lines = job.progress.track(read_lines(self.data.file(self.model.source)), self.data.lines)
-        for texts in maxi_batches(lines, LINES_AT_ONCE):
-            rankings = member_rankings(network, texts, model.beam, self.n, Search())
-            for source, ranking in zip(texts, rankings, strict=True):
-                yield json.dumps([source, *ranking.texts], ensure_ascii=False)
+        ensemble = Ensemble([ModelFolder.open(self.model.path)])
+        member = Member(Network(ensemble, EngineOptions(job.hardware)), ensemble)
+        sources, feed = tee(read_lines(self.data.file(self.model.source)))
+        rankings = job.progress.track(member.rankings(feed, self.n, Search()), self.data.lines)
+        for source, ranking in zip(sources, rankings, strict=True):
+            row = {"source": source, "texts": ranking.texts, "scores": ranking.model_scores}
+            yield json.dumps(row, ensure_ascii=False)
 
 
 class Rescore(Step[CandidateScores]):
@@ -139,15 +151,18 @@ class Rescore(Step[CandidateScores]):
 
     def _rows(self, job: Job) -> Iterator[str]:
         from marian_wmt.model.engines import EngineOptions
-        from marian_wmt.model.scorer import ModelScorer
         from marian_wmt.rerank.pool import pools
+        from marian_wmt.rerank.scoring_model import ScoringModel
 
-        scorer = ModelScorer(ModelFolder.open(self.model.path), EngineOptions(job.hardware))
+        name = "models:" if self.model.source == self.lists[0].source else "reverse:"
+        system = next((n for n, lists in enumerate(self.lists) if lists.model == self.model.key), None)
+        folder, options = ModelFolder.open(self.model.path), EngineOptions(job.hardware)
+        model = ScoringModel(name + self.model.name, folder, system, options)
         first, end = (self.lists[0].lines * shard // self.shards for shard in (self.shard - 1, self.shard))
         done = 0
-        for pool in pools(islice(_read_lists(self.lists, {}), first, end), models=[self.model.name]):
-            for log_probability, pieces in pool.scored_by(scorer, self.model.source != self.lists[0].source):
-                yield f"{log_probability!r} {pieces}"
+        for pool in pools(islice(_read_lists(self.lists, {}), first, end), models=[model.name]):
+            for log_probability, pieces in model.scores(pool).tolist():
+                yield f"{log_probability!r} {pieces:.0f}"
             done += len(pool.sources)
             job.progress.count(done, end - first)
 

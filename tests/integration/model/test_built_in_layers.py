@@ -7,7 +7,7 @@ from marian_wmt import Hardware, Sampling, Search, UserError
 from marian_wmt.model.folder import add_layer
 from marian_wmt.numbers.fixer import Fixer
 from marian_wmt.numbers.layer import NumbersLayer
-from marian_wmt.rerank.layer import RerankerLayer
+from marian_wmt.rerank.combining import Reranker
 from marian_wmt.rerank.pool import Ranking, SegmentLists
 from marian_wmt.rerank.weights import MemberSystem, RerankerWeights
 
@@ -45,11 +45,11 @@ def folder(tmp_path):
 
 
 def test_the_reranker_gets_windows_and_the_fixer_raw_lines(folder, fixed, monkeypatch):
-    reranked, lists = [], RerankerLayer._lists
+    reranked, choose = [], Reranker.choose
     monkeypatch.setattr(
-        RerankerLayer,
-        "_lists",
-        lambda self, texts, search: lists(self, reranked.extend(texts) or texts, search),
+        Reranker,
+        "choose",
+        lambda self, lists: choose(self, reranked.extend(s.source for s in lists) or lists),
     )
     translator = load(folder)
     assert translator.translate(LINES) == [line.upper() for line in RIGHT]
@@ -58,7 +58,7 @@ def test_the_reranker_gets_windows_and_the_fixer_raw_lines(folder, fixed, monkey
 
 
 def test_lists_samples_and_ensembles_keep_the_fixer_and_skip_the_reranker(folder, fixed, monkeypatch):
-    monkeypatch.delattr(RerankerLayer, "_lists")
+    monkeypatch.delattr(Reranker, "choose")
     translator = load(folder)
     [[best, second]] = translator.n_best(["Voda."], 2)
     assert best.text == "WATER." and second.text.isupper() and best.score > second.score
