@@ -41,14 +41,14 @@ def recipes() -> str:
 
 def resolved(experiment: "Experiment") -> str:
     """Write the recipe as YAML with all its values filled in, less the optional steps that it leaves out."""
-    import yaml
+    from marian_wmt.recipe.resolved import as_yaml
 
-    sections = experiment.recipe.tree.plain()
+    sections = experiment.resolved()
     planned = {node.name.partition("+")[0] for node in experiment.plan.nodes.values()}
     needed = planned.union(*(_input_names(node) for node in experiment.plan.nodes.values()))
     steps = sections["steps"].items()
     sections["steps"] = {name: step for name, step in steps if name in needed or not step.get("optional")}
-    return yaml.safe_dump(sections, sort_keys=False, allow_unicode=True, default_flow_style=None).rstrip()
+    return as_yaml(sections).rstrip()
 
 
 def _input_names(node: Node) -> set[str]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from marian_wmt.cli.runs import RunArgument, compare, prune
 from marian_wmt.core.errors import UserError
 
 app = typer.Typer(help="Build a system from a recipe, and look into its runs.", no_args_is_help=True)
@@ -43,10 +44,6 @@ ProfileOption = Annotated[
         metavar="PROFILE",
         help="Where to run: local, slurm, slurm-gpu, docker, podman, apptainer or a YAML file.",
     ),
-]
-RunArgument = Annotated[
-    str | None,
-    typer.Argument(metavar="[RUN]", help="A run folder or its recipe. Default: the latest in runs/."),
 ]
 
 
@@ -167,6 +164,10 @@ def cancel(run: RunArgument = None, out: OutOption = None) -> None:
     from marian_wmt.runners.status import cancel as cancel_run
 
     typer.echo(cancel_run(RunFolder.find(run, out)), err=True)
+
+
+app.command()(compare)
+app.command()(prune)
 
 
 def _changes(pair: str | None, settings: list[str] | None) -> list[str]:

@@ -62,6 +62,9 @@ class RunDisplay:
         }
         if nodes:
             self.note(f"{listings.heading(self._experiment)}: {len(nodes)} steps to run")
+            for node in nodes:
+                if lost := node.files_to_restore:
+                    self.note(f"{node.name} runs again first, since its {min(lost)} was pruned or changed.")
             if sys.stderr.isatty():
                 from marian_wmt.cli.live_bars import start_bars  # Rich is slow to import
 

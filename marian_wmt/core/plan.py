@@ -27,6 +27,8 @@ class Node:
     """The keys of the steps that it waits for: its inputs, and any checks on them."""
     files_to_restore: set[str] = field(default_factory=set, compare=False)
     """The lost files for which a finished step must run again. `Plan.pending` fills it in."""
+    readers: list[Step[Any]] = field(default_factory=list, compare=False)
+    """For a training, the steps that read it. They say whether a pruned result of the same can be reused."""
 
     def saved_progress(self) -> object:
         """Ask the step how much work it has saved. See `Step.saved_progress`."""
@@ -77,6 +79,11 @@ class Plan:
         done = {key: manifest for key, node in self.nodes.items() if (manifest := Manifest.find(node.folder))}
         for node in self.nodes.values():
             node.files_to_restore.clear()
+            node.readers.clear()
+        for node in self.nodes.values():
+            for source in map(self.nodes.__getitem__, set(node.needs)):
+                if source.step.resumes:
+                    source.readers.append(node.step)
         while True:
             found = _PendingSteps(self, done)
             lost = {

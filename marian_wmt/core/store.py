@@ -7,7 +7,7 @@ the step works in a second folder, which takes the place of the first only once 
 import fcntl
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -31,6 +31,8 @@ REDO = ".redo"
 INDEX = ".reuse"
 """The subfolder of the store that has a record for each content key."""
 _MARK = " (reused)"
+_LOGS = ("*.log", "events.out.tfevents.*")
+"""Files that tell how a step went, and are no part of its result. The second kind is TensorBoard's."""
 
 
 class Store:
@@ -153,7 +155,7 @@ def finish(name: str, step: Step[Any], job: Job, outcome: Outcome) -> None:
     outputs = [
         path
         for path in sorted(Path(folder, file) for folder, _, files in os.walk(work) for file in files)
-        if path.is_file() and path.name not in (LOCK, manifest.FILE) and path.suffix != ".log"
+        if path.is_file() and path.name not in (LOCK, manifest.FILE) and not any(map(path.match, _LOGS))
         if leftovers.isdisjoint((path, *path.parents))
     ]
     for path in outputs:
@@ -227,9 +229,10 @@ class Reuse:
         identity = as_json([step.kind, step.version, settings, list(inputs.values())])
         self._entry = folder.parent / INDEX / f"{xxhash.xxh3_128_hexdigest(identity.encode())}.json"
 
-    def link_earlier_result(self, name: str) -> bool:
-        """Finish the locked step with hard links to an equal step's whole result, if the store has one.
+    def link_earlier_result(self, name: str, readers: Sequence[Step[Any]] = ()) -> bool:
+        """Finish the locked step with hard links to an equal step's result, if the store has one.
 
+        That result must be whole, unless the step's `readers` are given and need none of its lost files.
         A step that publishes is never reused, since its report describes the steps that led to it.
         """
         if self._step.publishes or Manifest.find(self._folder) or not self._entry.exists():
@@ -237,10 +240,13 @@ class Reuse:
         entry = read_record(self._entry, FORMAT, _ReuseEntry, "Delete it.")
         origin = self._folder.with_name(entry.folder)
         done = Manifest.find(origin)
-        if not done or done.stamp != entry.stamp or done.lost_files(origin):
+        if not done or done.stamp != entry.stamp:
+            return False
+        if (lost := done.lost_files(origin)) and not self._can_do_without(lost, origin, readers):
             return False
         clear(self._folder)
-        for file in {*done.files, *(log.name for log in origin.glob("*.log"))}:
+        logs = {log.name for pattern in _LOGS for log in origin.glob(pattern)}
+        for file in (done.files.keys() - lost) | logs:
             (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
             os.link(origin / file, self._folder / file)
         replace(
@@ -254,10 +260,35 @@ class Reuse:
         self.remember()
         return True
 
+    def _can_do_without(self, lost: set[str], origin: Path, readers: Sequence[Step[Any]]) -> bool:
+        needs = [
+            reader.needed_files(replace(source, folder=origin))
+            for reader in readers
+            for source in reader.inputs()
+            if source.folder == self._folder
+        ]
+        return bool(needs) and all(files is not None and lost.isdisjoint(files) for files in needs)
+
     def remember(self) -> None:
         """File the step's finished result, for later steps with the same content key."""
         self._entry.parent.mkdir(exist_ok=True)
         write_record(self._entry, FORMAT, _ReuseEntry(self._folder.name, Manifest.read(self._folder).stamp))
+
+
+def discard(root: Path, names: Collection[str]) -> None:
+    """Delete steps from the store. One that is cut short is left neither finished nor resumable."""
+    for name in names:
+        for folder in (root / REDO / name, root / REDO / f"{name}.earlier", root / name):
+            for path in (folder / manifest.FILE, folder / STARTED, folder):
+                remove(path)
+    heirs = {done.stamp: folder.name for folder, done in Store(root).finished.items()}
+    for path in (root / INDEX).glob("*.json"):
+        if (entry := read_record(path, FORMAT, _ReuseEntry, "Delete it.")).folder not in names:
+            continue
+        if entry.stamp in heirs:  # a step that stays has the same result
+            write_record(path, FORMAT, replace(entry, folder=heirs[entry.stamp]))
+        else:
+            path.unlink()
 
 
 def _content(value: object) -> object:

@@ -85,10 +85,11 @@ def read_value(text: str, place: str) -> Tree:
     """Read the value of a `--set`. Only brackets and quotes make it more than one plain value."""
     if text.startswith(("[", "{", "'", '"')):
         return _Reader(lambda line: place).read(text)
-    return Tree(place, _scalar(text))
+    return Tree(place, plain_scalar(text))
 
 
-def _scalar(text: str) -> Any:
+def plain_scalar(text: str) -> Any:
+    """Read a value that has no quotes: a number, true, false, null, or else the text itself."""
     if re.fullmatch(r"[-+]?\d{1,18}", text):
         return int(text)
     if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text):
@@ -121,7 +122,7 @@ class _Reader:
         place = self._place(label.start_mark.line + 1)
         self._limit.count(node.value, place, depth)
         if isinstance(node, yaml.ScalarNode):
-            return Tree(place, node.value if node.style else _scalar(node.value), folder=self._folder)
+            return Tree(place, node.value if node.style else plain_scalar(node.value), folder=self._folder)
         if isinstance(node, yaml.SequenceNode):
             items = [self._tree(item, item, depth + 1).plain() for item in node.value]
             return Tree(place, items, folder=self._folder)

@@ -16,6 +16,7 @@ from marian_wmt.recipe.recipe import DEMO, Recipe
 from marian_wmt.recipe.tree import Tree, validate
 from marian_wmt.steps.artifacts import DOCUMENTS, ORIGINS, Text
 from marian_wmt.steps.data.hold_out import HoldOut
+from marian_wmt.steps.data.read import Read
 
 PARALLEL = ("train", "dev", "test")
 DemoLanguage = Literal["cs", "pl", "ja"]
@@ -28,6 +29,8 @@ class Corpora:
         self._recipe, self._pair = recipe, recipe.pair
         self._files = DataFiles(data, recipe.pair, _scored_names(recipe), digests)
         self._steps: dict[str, Step[Any]] = {}
+        self.from_data_option: dict[str, dict[str, str]] = {}
+        """The corpora that were found in `--data`, each as `data:` would name its files."""
         self.written = {
             name: tree for name, tree in recipe.tree.get("data").entries().items() if tree.plain()
         }
@@ -56,6 +59,7 @@ class Corpora:
         if not (given and given.plain()):
             is_written = bool(tree and (not side or tree.get(side).plain()))
             if step := self._files.corpus(name, languages, required=not is_written):
+                self.from_data_option[name] = _as_part(step)
                 return step
         if not tree:
             return self._files.read(name, languages, [], {})
@@ -78,6 +82,13 @@ class Corpora:
             for step in steps.entries().values()
             if "train" in names_in(step)
         )
+
+
+def _as_part(step: Read) -> dict[str, str]:
+    [files] = step.parts
+    keys = step.languages if len(files) == len(step.languages) else ("file",)
+    named = dict(zip(keys, files, strict=True)) | step.beside
+    return {key: str(file.path.absolute()) for key, file in named.items()}
 
 
 def _scored_names(recipe: Recipe) -> set[str]:

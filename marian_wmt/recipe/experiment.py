@@ -1,9 +1,11 @@
 """A recipe, its data and its run folder: what `recipe run` and `recipe plan` work on."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Gpu, Hardware, visible_cores
@@ -25,8 +27,9 @@ from marian_wmt.recipe.recipe import (
     parse_setting,
     resolve,
 )
+from marian_wmt.recipe.resolved import recipe_files, sections
 from marian_wmt.runners.local import expected_shares, run_locally
-from marian_wmt.runners.run_folder import RunFolder
+from marian_wmt.runners.run_folder import RECIPE_FILE, RunFolder
 from marian_wmt.runners.slurm import commands
 from marian_wmt.runners.slurm.jobs import Jobs
 from marian_wmt.runners.slurm.requests import Requests
@@ -96,6 +99,10 @@ class Experiment:
     def notes(self) -> list[str]:
         """What was decided for the user: the preset, and any results of an earlier release that are kept."""
         return list(filter(None, [self.preset.reason and str(self.preset), kept_note(self.plan)]))
+
+    def resolved(self) -> dict[str, Any]:
+        """Give the sections of the recipe with its preset, data and settings filled in."""
+        return sections(self.recipe, self._corpora)
 
     def share(self, node: Node) -> Hardware:
         """Return the cores and GPUs that `node` is expected to get."""
@@ -208,8 +215,18 @@ class Experiment:
         return pending
 
     def _adopt(self) -> None:
-        self.folder.adopt(self.plan, self.recipe.name, self.recipe.preset)
+        files = recipe_files(self.recipe, self._corpora)
+        self.folder.adopt(self.plan, self.recipe.name, self.recipe.preset, files)
         self._digests.save()
+        if self.recipe.grid.axes and not self._is_repeated_by(kept := self.folder.path / RECIPE_FILE):
+            warnings.warn(f"{kept} does not give all of this grid's steps. Keep the command.", stacklevel=1)
+
+    def _is_repeated_by(self, recipe: Path) -> bool:
+        """Tell whether `recipe` has this plan. A grid may vary what cannot be written out, such as a path."""
+        with suppress(UserError):
+            again = Experiment(str(recipe), out=self.folder.path, hardware=self.hardware)
+            return again.plan.nodes.keys() == self.plan.nodes.keys()
+        return False
 
 
 def _lacks_files(node: Node) -> bool:

@@ -52,6 +52,7 @@ class _Planner:
     def __init__(self, recipe: Recipe, corpora: Corpora, store: Store) -> None:
         self._recipe, self._corpora = recipe, corpora
         self._defaults = {"pair": recipe.pair, "title": recipe.title, "demo": corpora.generated}
+        self._defaults["built_by"] = ", preset ".join(filter(None, (recipe.name, recipe.preset)))
         self._plan = _LimitedPlan(store)
         self._varied = _varied(recipe.steps)
         self._planned: dict[str, Artifact] = {}
@@ -161,7 +162,7 @@ class _Planner:
         if tree.get("do").value == "clean":
             settings = self._guard.excluding_sets(name, settings)
         if "arch" in settings.children:
-            arch = _suited_architecture(settings)
+            arch = suited_architecture(settings)
             if (written := repr(arch.plain())) not in self._architectures:
                 self._architectures[written] = extending.architecture(arch)
             settings.children["arch"] = self._architectures[written]
@@ -186,7 +187,7 @@ class _Planner:
         return report.model_copy(update={"systems": systems, "grid": values})
 
 
-def _suited_architecture(settings: Tree) -> Tree:
+def suited_architecture(settings: Tree) -> Tree:
     """Return a step's `arch`, with `base` and `big` fitted if a built-in preset lets the data set the length.
 
     The papers' schedules count updates, so on a small corpus such a training would end during its warm-up.

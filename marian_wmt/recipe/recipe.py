@@ -44,6 +44,11 @@ class Grid:
                 f"the grid has {count:,} combinations, over the limit of {MAX_POINTS:,}. Split it."
             )
 
+    @property
+    def axes(self) -> dict[str, Tree]:
+        """The list of values for each key."""
+        return self._axes
+
     def points(self) -> list[Point]:
         """List every combination of values."""
         choices = product(*(range(len(axis.value)) for axis in self._axes.values()))
@@ -108,6 +113,8 @@ class Recipe:
     """The steps at each point of the grid."""
     set_data: Tree
     """What `--set` changed under `data:`. It wins over `--data`."""
+    template: Tree
+    """Like `tree`, but before the grid is applied: what that varies is still a variable under `settings`."""
 
     @property
     def name(self) -> str:
@@ -148,6 +155,9 @@ def resolve(file: RecipeFile, preset: str | None, settings: Sequence[Change]) ->
         grid=grid,
         steps=[(point, at_point.get("steps")) for point, at_point in trees],
         set_data=_section("data", settings, Tree(tree.place)),
+        template=changer.apply([*settings], {key.partition(".")[0] for key in grid.axes})
+        if grid.axes
+        else tree,
     )
 
 
@@ -178,15 +188,18 @@ class _Changer:
             self._placed(key, value, self._known) for key, value in preset if key not in overruled
         ]
 
-    def apply(self, settings: list[Change]) -> Tree:
-        """Set the variables, fill them in, and then make the changes that name a step or a section."""
+    def apply(self, settings: list[Change], varied: Collection[str] = ()) -> Tree:
+        """Set the variables, fill them in, and then make the changes that name a step or a section.
+
+        With the `varied` variables and steps of a grid, these and each `$step.setting` are not filled in.
+        """
         changes = [*self._preset, *(self._placed(key, value, self._used) for key, value in settings)]
         values = self._defaults
         for change in changes:
             if "settings" in change.children:
                 values = values.merged(change.get("settings"))
         limit = catalog.SizeLimit("Use fewer variables, or a smaller grid.", self._max_values)
-        variables = Variables(values, limit)
+        variables = Variables(values, limit, varied)
         sections = self._tree.without("settings", "presets").children
         filled = {
             name: variables.fill(sections[name], (name,)) for name in sections.keys() & {"steps", "data"}
@@ -195,6 +208,9 @@ class _Changer:
         for change in changes:
             if "settings" not in change.children:
                 tree = laid_over(tree, change if "grid" in change.children else variables.fill(change))
+        if varied:
+            kept = {name: value for name, value in values.entries().items() if name in varied}
+            return tree.merged(variables.fill(Tree.of(tree.place, kept).under("settings")))
         return Tree.of(tree.place, tree.children | {"steps": with_shared_settings(tree.get("steps"))})
 
     def _placed(self, key: str, value: Tree, variables: set[str]) -> Tree:

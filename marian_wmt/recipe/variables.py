@@ -1,7 +1,7 @@
 """Fill in a recipe's `$variables`, and write out its `for_each` loops."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -37,10 +37,10 @@ def followers(settings: Tree, names: set[str]) -> set[str]:
 
 
 class Variables:
-    """The values of a recipe's variables."""
+    """The values of a recipe's variables. Those that are `kept` are left as they are written."""
 
-    def __init__(self, values: Tree, limit: SizeLimit) -> None:
-        self._values, self._limit = values.entries(), limit
+    def __init__(self, values: Tree, limit: SizeLimit, kept: Collection[str] = ()) -> None:
+        self._values, self._limit, self._kept = values.entries(), limit, kept
 
     def fill(self, tree: Tree, keys: tuple[str, ...] = (), open_names: tuple[str, ...] = ()) -> Tree:
         """Put the values into `tree`, which stands under `keys` in the recipe, and make its paths absolute.
@@ -51,14 +51,17 @@ class Variables:
         if tree.is_mapping:
             self._limit.count("".join(tree.children), tree.place, 0)
             children = {key: self.fill(sub, (*keys, key), open_names) for key, sub in tree.children.items()}
-            return _merged(tree.place, children)
+            is_open = MERGE in children and any(children[MERGE].value == f"${name}" for name in self._kept)
+            return Tree.of(tree.place, children) if is_open else _merged(tree.place, children)
         if isinstance(tree.value, list):
             items = (Tree.wrap(tree.place, item, tree.folder) for item in tree.value)
             return replace(tree, value=[self.fill(item, keys, open_names).plain() for item in items])
         if not isinstance(tree.value, str):
             return tree
         if used := _VARIABLE.fullmatch(tree.value):
-            if (name := used[1]) not in self._values:
+            if (name := used[1]) in self._kept:
+                return tree
+            if name not in self._values:
                 raise tree.error(f"${name} has no value. Give it one under `settings:` or in the preset.")
             if name in open_names:
                 raise tree.error(f"${name} ends up as its own value. Give it another.")

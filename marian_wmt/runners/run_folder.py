@@ -12,20 +12,26 @@ import signal
 import sys
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import NotRequired, TypedDict
 
+import xxhash
+
 from marian_wmt.core import store
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.files import digest, read_record, remove, write_record
+from marian_wmt.core.files import digest, read_record, remove, replacing, write_record
 from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.plan import Node, Plan
 
 RECORD = "run.json"
 FORMAT = 1
+RECIPE_FILE = "resolved-recipe.yml"
+SHARERS = ".runs"
+"""The subfolder of a store that has a record of each other run folder that uses it through a link."""
 CANCEL = ".cancel"
 """While this file is there, a driver stops. Unlike a signal, it reaches one on another host."""
 RUNS = Path("runs")
@@ -47,6 +53,15 @@ class RunRecord(TypedDict):
     """For each result at the top, such as `model`, the stamp of the step that it was copied from."""
     copies: NotRequired[dict[str, FileDigests]]
     """For each result at the top, its files as they were copied. Release 0.3.0 did not record them."""
+    inputs: NotRequired[dict[str, list[str]]]
+    """By the folder of each step of the latest plan, those that it waits for. Release 0.3.0 lacks it."""
+
+
+class SharerRecord(TypedDict):
+    """Tells a store which of its steps a run folder elsewhere uses, so that pruning keeps them."""
+
+    run: str
+    steps: list[str]
 
 
 class _BusyError(UserError):
@@ -88,8 +103,18 @@ class RunFolder:
         way_out = "Delete it and repeat the `recipe run`, which keeps all finished steps."
         return read_record(self.path / RECORD, FORMAT, RunRecord, way_out)
 
+    def result_step(self) -> Path | None:
+        """Find the folder of the step whose results are at the top, looking first in the latest plan."""
+        record = self.record()
+        planned = [self.steps / name for name in reversed(record["steps"].values())]
+        for name, stamp in record["published"].items():
+            for folder in (*planned, *(path.parent for path in self.steps.glob(f"*-*/{name}"))):
+                if (folder / name).exists() and (done := Manifest.find(folder)) and done.stamp == stamp:
+                    return folder
+        return None
+
     @contextmanager
-    def held(self, wait: bool = True) -> Iterator[None]:
+    def held(self, wait: bool = True, way_out: str = "choose another --out") -> Iterator[None]:
         """Be the only one to write the records and results. Unless `wait`, raise if a driver is at work."""
         self.path.mkdir(parents=True, exist_ok=True)
         with (self.path / store.LOCK).open("a") as lock:
@@ -97,7 +122,7 @@ class RunFolder:
                 fcntl.lockf(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))  # not inherited by workers
             except (BlockingIOError, PermissionError):
                 raise _BusyError(
-                    f"another `recipe run` is at work in {self.path}. Wait for it, or choose another --out."
+                    f"another `recipe run` is at work in {self.path}. Wait for it, or {way_out}."
                 ) from None
             if not wait:
                 (self.path / CANCEL).unlink(missing_ok=True)
@@ -119,15 +144,46 @@ class RunFolder:
         if (self.path / CANCEL).exists():
             sys.exit(128 + signal.SIGTERM)
 
-    def adopt(self, plan: Plan, recipe: str, preset: str | None) -> None:
-        """Record `plan` as the folder's latest, for `status`, `logs` and `publish`."""
+    def adopt(
+        self, plan: Plan, recipe: str, preset: str | None, files: Mapping[str, bytes] | None = None
+    ) -> None:
+        """Record `plan` as the folder's latest, and keep the `files` of its resolved recipe."""
         record = self.record() if self.exists() else RunRecord(recipe="", preset="", steps={}, published={})
         record["recipe"], record["preset"] = recipe, preset
         record["steps"] = {node.name: node.folder.name for node in plan.nodes.values()}
         for node in plan.nodes.values():
             for name in node.step.publishes:
                 self._claim(name, record)
+        record["inputs"] = {
+            node.folder.name: [plan.nodes[key].folder.name for key in node.needs]
+            for node in plan.nodes.values()
+        }
+        for name, content in (files or {}).items():
+            self._keep(name, content, record.setdefault("copies", {}))
         write_record(self.path / RECORD, FORMAT, record)
+        self._register(node.folder for node in plan.nodes.values())
+
+    def _keep(self, name: str, content: bytes, copies: dict[str, FileDigests]) -> None:
+        """Write a file at the top. One that is there is set aside, unless it is as we left it."""
+        path = self.path / name
+        if not path.is_file() or path.read_bytes() != content:
+            if path.is_file() and _file_digests(self.path, name) != copies.get(name):
+                _set_aside([name], self.path)
+            with replacing(path) as partial:
+                partial.write_bytes(content)
+        copies[name] = _file_digests(self.path, name)
+
+    def _register(self, folders: Iterable[Path]) -> None:
+        """Leave a record in each store that the steps reach through a symbolic link."""
+        run, linked = self.path.resolve(), defaultdict[Path, list[str]](list)
+        for folder in map(Path.resolve, folders):
+            linked[folder.parent].append(folder.name)
+        linked.pop(run / self.steps.name, None)
+        for root, names in linked.items():
+            with suppress(OSError):  # nobody can prune a read-only store through this folder either
+                (root / SHARERS).mkdir(exist_ok=True)
+                path = root / SHARERS / f"{xxhash.xxh3_64_hexdigest(bytes(run))}.json"
+                write_record(path, FORMAT, SharerRecord(run=str(run), steps=names))
 
     def publish(self, nodes: Iterable[Node]) -> None:
         """Bring the copies at the top up to date with those finished `nodes` that the latest plan has."""

@@ -25,7 +25,14 @@ from marian_wmt.core.workers import stop_with_parent
 FULL_DISK_BYTES = 1 << 18
 STARTING = "starting"
 """A step's note until it has news of its own."""
-_SAFE_TO_FORK = ("ctranslate2", "llvmlite.binding", "numpy", "sacremoses", "sentencepiece")
+_SAFE_TO_FORK = (
+    "ctranslate2",
+    "llvmlite.binding",
+    "numpy",
+    "sacremoses",
+    "sentencepiece",
+    "tensorboard.summary",
+)
 """Libraries that the driver may import for its workers. Like our own modules, they start no thread and
 open no device when they are imported."""
 
@@ -85,7 +92,7 @@ def work(node: Node, hardware: Hardware) -> str:
             if store.is_done(node.step, node.folder, node.files_to_restore):
                 return ""  # another process has finished it, or its inputs were redone and came out the same
             reuse = Reuse(node.step, node.folder)
-            if reuse.link_earlier_result(node.name):
+            if reuse.link_earlier_result(node.name, node.readers):
                 return ""
             folder = store.begin(node.step, node.folder)
             with (folder / store.LOG).open("a") as log:

@@ -33,11 +33,10 @@ def find(kind: str, folders: Sequence[Path] = ()) -> type[Step[Any]]:
     It is built in, or else in the file `some_kind.py` in one of `folders`, or else an entry point.
     """
     class_name = kind.title().replace("_", "")
-    files = [folder / f"{kind}.py" for folder in folders if kind.isidentifier()]
     if kind in _built_in():
         module = importlib.import_module(_built_in()[kind])
         found, origin = getattr(module, class_name, None), module.__file__
-    elif path := next(filter(Path.is_file, files), None):
+    elif path := own_file(kind, folders):
         found, origin = getattr(_load(path.resolve(), path.read_bytes()), class_name, None), str(path)
     elif kind in _entry_points().names:
         entry = _entry_points()[kind]
@@ -46,11 +45,22 @@ def find(kind: str, folders: Sequence[Path] = ()) -> type[Step[Any]]:
         except (ImportError, AttributeError) as error:
             raise UserError(f"the entry point {entry.value} fails: {error}. Reinstall its package.") from None
     else:
-        own = f" For a kind of your own, put {kind}.py beside the recipe." if files else ""
+        own = (
+            f" For a kind of your own, put {kind}.py beside the recipe."
+            if folders and kind.isidentifier()
+            else ""
+        )
         raise UserError(f"there is no kind of step '{kind}'. {suggest(kind, names())}{own}")
     if not (isinstance(found, type) and issubclass(found, Step) and _kind(found) == kind):
         raise UserError(f"{origin} has no class {class_name} that derives from Step. Define it there.")
     return found
+
+
+def own_file(kind: str, folders: Sequence[Path]) -> Path | None:
+    """Find the user's file that defines a kind of step, in the first of `folders` that has it."""
+    if kind in _built_in() or not kind.isidentifier():
+        return None
+    return next(filter(Path.is_file, (folder / f"{kind}.py" for folder in folders)), None)
 
 
 def require_known(kind: str) -> None:

@@ -64,9 +64,13 @@ def test_train_on_your_data(tmp_path):
     with (tmp_path / "sheet.csv").open("w", encoding="utf-8-sig", newline="") as file:
         rows = [(page, english, polish) for page, (polish, english) in enumerate(pairs)]
         csv.writer(file).writerows([("Page", "English", "Polish"), *rows])
-    write_lines(tmp_path / "news.en", [english for _, english in toy("mono", 60)])
+    write_lines(tmp_path / "news.pl", [polish for polish, _ in toy("mono", 5, "pl")])
+    edits = {
+        r"recipe (run|plan) parallel .*": r"\g<0> --preset=demo --set=length=60u",
+        r"recipe run cs-en-tbt .*": rf"\g<0> {shlex.join(BRIEF)}",
+    }
 
-    transcript = follow("train-on-your-data", tmp_path, CUT_SHORT | {"--out runs/sheet": BASELINE_ALONE})
+    transcript = follow("train-on-your-data", tmp_path, edits)
 
     runs = tmp_path / "runs"
     reported = scores(runs / "mine")["final"]
@@ -74,12 +78,16 @@ def test_train_on_your_data(tmp_path):
         table(transcript.of("evaluate"))["test.out"]
     )
     assert reported["test"]["chrf"] > 0
-    for run in (runs / "memory", runs / "sheet"):
-        parts = [rows_of(run, step, ("pl", "en")) for step in ("clean", "dev", "test")]
-        assert all(parts) and sorted(row for part in parts for row in part) == sorted(pairs)
-        assert marian_wmt.load(run).languages == ("pl", "en")
+    parts = [rows_of(runs / "memory", step, ("pl", "en")) for step in ("clean", "dev", "test")]
+    assert all(parts) and sorted(row for part in parts for row in part) == sorted(pairs)
+    assert marian_wmt.load(runs / "memory").languages == ("pl", "en")
+    assert len(list(read_lines(tmp_path / "news.out"))) == 5
+    assert table(transcript.of("plan parallel"))["test"][0] == "hold_out"
+    assert {"baseline", "final"} <= scores(runs / "tbt").keys()
     assert reported["clinic"]["segments"] == 10
-    assert len({weights.stat().st_ino for weights in runs.glob("mine/steps/tbt-*/model.iter60.npz")}) == 1
+    assert (
+        len({weights.stat().st_ino for weights in runs.glob("mine/steps/training-*/model.iter60.npz")}) == 1
+    )
 
 
 def test_ship_a_model(trained):

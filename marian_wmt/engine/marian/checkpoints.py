@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -129,6 +130,18 @@ def average(models: Sequence[Path], output: Path) -> None:
             mean[name] += tensor.astype(np.float32) / len(models)
     with np.load(models[-1]) as last, replacing(output) as partial:
         np.savez(partial, **mean, **{weights.CONFIG: last[weights.CONFIG]})
+
+
+def store_as_float16(model: Path) -> None:
+    """Halve the size of a checkpoint that is kept only to be averaged. Marian reads float16 too."""
+    import numpy as np
+
+    def halved(tensor: Any) -> Any:
+        fits = tensor.dtype == np.float32 and np.abs(tensor).max(initial=0) < np.finfo(np.float16).max
+        return tensor.astype(np.float16) if fits else tensor
+
+    with np.load(model) as archive, replacing(model) as partial:
+        np.savez(partial, **{name: halved(archive[name]) for name in archive.files})
 
 
 def _parts(model: Path) -> list[Path]:

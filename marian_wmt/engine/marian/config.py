@@ -72,6 +72,7 @@ def training_config(
     config: Options = {
         "shuffle": "data" if data.pairs <= SHUFFLED_IN_MEMORY else "batches",
         "shuffle-in-ram": True,  # its temporary files are cut short without a word when the disk fills
+        "lr-report": True,  # for the curves
         **settings.options,
         **schedule(settings, data),
         **device_options(hardware),

@@ -23,6 +23,7 @@ from marian_wmt.engine.marian.config import (
 )
 from marian_wmt.engine.marian.process import EngineError, Marian, Options
 from marian_wmt.engine.marian.settings import CorpusSize, TrainingSettings, limits
+from marian_wmt.engine.marian.tensorboard_events import EventFile
 from marian_wmt.engine.marian.training_log import EpochEnd, Update, Validation
 
 LOG = "marian.log"
@@ -75,10 +76,13 @@ def train(
         else:  # a trial run is not primed, and Marian aborts on an empty file
             del config["pretrained-model"]
     resumed = saved.update if saved else 0
-    with (folder / LOG).open("a", encoding="utf-8", buffering=1) as log:
+    with (folder / LOG).open("a+", encoding="utf-8", errors="replace", buffering=1) as log:
+        log.seek(0)
+        curves = EventFile(folder, log, resumed)
         if resumed:
             print(f"Resuming from update {resumed}", file=log)
-        watch = _LogWatcher(config, data, folder, resumed, keep, log, on_progress, TrainingState(resumed))
+        state = TrainingState(resumed)
+        watch = _LogWatcher(config, data, folder, resumed, keep, log, curves, on_progress, state)
         with marian.start("train", config, folder / "config.yml", hardware, watch.read):
             pass
     if (final := checkpoints.saved_update(folder / MODEL)) is None:
@@ -174,6 +178,7 @@ class _LogWatcher:
     resumed: int
     keep: KeepCheckpoints
     log: TextIO
+    curves: EventFile
     on_progress: Callable[[TrainingState], None]
     state: TrainingState
     overflows: int = 0
@@ -184,8 +189,10 @@ class _LogWatcher:
         match training_log.parse(line):
             case Update() as event:
                 self._advance(event)
-            case Validation(metric=metric, value=value):
-                self.state.dev[metric] = value
+                self.curves.add(event)
+            case Validation() as event:
+                self.state.dev[event.metric] = event.value
+                self.curves.add(event)
             case EpochEnd(pairs=seen):
                 self.state.pairs_seen = seen
                 if seen != self.data.pairs and self._counts_exactly():

@@ -9,6 +9,7 @@ _COUNT = r"(\d[\d,]*)"
 _NUMBER = r"(-?(?:nan|inf|\d+(?:\.\d+)?(?:e[-+]\d+)?))"
 _UPDATE = re.compile(
     rf"Ep\. {_COUNT}\S* : Up\. {_COUNT} : Sen\. {_COUNT} : Cost {_NUMBER} .* {_NUMBER} words/s"
+    rf"(?:.* L\.r\. {_NUMBER})?"
 )
 _VALIDATION = re.compile(rf"\[valid\] Ep\. \S+ : Up\. {_COUNT} : (\S+) : {_NUMBER} ")
 _EPOCH = re.compile(rf"\] Seen {_COUNT} samples")
@@ -23,6 +24,7 @@ class Update:
     sentences: int
     cost: float
     words_per_second: float
+    learning_rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ def parse(line: str) -> Update | Validation | EpochEnd | None:
     if found := _VALIDATION.search(line):
         return Validation(_count(found[1]), found[2], float(found[3]))
     if found := _UPDATE.search(line):
-        return Update(_count(found[1]), _count(found[2]), _count(found[3]), float(found[4]), float(found[5]))
+        epoch, update, sentences = map(_count, found.group(1, 2, 3))
+        rate = float(found[6]) if found[6] else None
+        return Update(epoch, update, sentences, float(found[4]), float(found[5]), rate)
     if found := _EPOCH.search(line):
         return EpochEnd(_count(found[1]))
     return None

@@ -1,6 +1,5 @@
 """The `report` step, which scores the systems and makes the run's model, results and report."""
 
-import shutil
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -9,6 +8,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.manifest import history
 from marian_wmt.core.step import AddStep, Artifact, Count, Job, Outcome, Resources, Step
+from marian_wmt.model.folder import ModelFolder
 from marian_wmt.report import results
 from marian_wmt.report.robustness import RobustnessScores, score_copies
 from marian_wmt.scoring.catalog import DEFAULT_METRICS, METRICS
@@ -80,6 +80,8 @@ class Report(Step[Artifact]):
     perturbed_lines: NonNegativeInt | None = None
     """How many lines of the test set the final system also translates in perturbed copies."""
     demo: bool = False
+    built_by: str = Field(default="", exclude=True)
+    """The recipe and its preset, for the model card. Filled in by the planner."""
     translations: dict[str, dict[str, Text]] = {}  # noqa: RUF012
     """By set and system. Filled in by `expand`."""
     grid: dict[str, dict[str, Any]] = {}  # noqa: RUF012
@@ -146,6 +148,7 @@ class Report(Step[Artifact]):
     def run(self, job: Job) -> Outcome:
         """Score the translations, and write the three results."""
         from marian_wmt.core.html import write_page
+        from marian_wmt.report.card import ModelCard
         from marian_wmt.report.run_page import run_page
         from marian_wmt.scoring.comparison import compare
 
@@ -166,5 +169,8 @@ class Report(Step[Artifact]):
         record.write(job.folder / results.FILE)
         steps = history([artifact.folder for artifact in self.inputs()])
         write_page(job.folder / "report.html", run_page(self.title, comparisons, sources, steps, record))
-        shutil.copytree(self.systems[results.FINAL].path, job.folder / "model")
+        final = self.systems[results.FINAL]
+        model, lineage = ModelFolder.open(final.link_into(job.folder)), history([final.folder])
+        sets = history([corpus.folder for corpus in self.sets.values()])
+        ModelCard(model, self.pair, self.title, self.built_by, record, lineage, sets).write()
         return Outcome(f"scored {len(self.systems)} systems on {', '.join(self.sets)}")

@@ -1,12 +1,15 @@
 """Make a model of some of a training's checkpoints."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, ValidationInfo, field_validator
 
 from marian_wmt.core.errors import UserError
+from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.step import Artifact, Count, Job, Outcome, Resources, Step
+from marian_wmt.core.store import Store
 from marian_wmt.engine.marian.checkpoints import numbered_file
 from marian_wmt.scoring.tokens import tokenizer_key
 from marian_wmt.steps.artifacts import Model, Training
@@ -73,8 +76,20 @@ class Checkpoint(Step[Model]):
     def needed_files(self, source: Artifact) -> list[str] | None:
         if source.key != self.of.key:
             return None
-        updates = self._candidates(self.of.facts(TrainingFacts))
+        updates = [] if self._stored_mean(source) else self._candidates(source.facts(TrainingFacts))
         return [self.of.inventory.name, *(self._file(update).name for update in updates)]
+
+    def _stored_mean(self, training: Artifact) -> Path | None:
+        """Where checkpoints were pruned, find a finished step that differs from this only in its search."""
+        trained = Manifest.read(training.folder)
+        if not trained.lost_files(training.folder):
+            return None
+        free = dict.fromkeys(("of", "beam", "normalize"))
+        for folder, done in Store(training.folder.parent).finished.items():
+            is_alike = done.kind == self.kind and done.settings | free == self.settings() | free
+            if is_alike and trained.stamp in done.inputs.values() and not done.lost_files(folder):
+                return folder
+        return None
 
     def _candidates(self, trained: TrainingFacts) -> list[int]:
         """The updates of the checkpoints to average, or of those among which to search."""
@@ -91,6 +106,10 @@ class Checkpoint(Step[Model]):
 
     def run(self, job: Job) -> Outcome:
         of, trained = self.of, self.of.facts(TrainingFacts)
+        if stored := self._stored_mean(of):
+            model, done = replace(self.output(), folder=stored), Manifest.read(stored)
+            of.save([model.weights], job.folder / model.path.name, self.beam, self.normalize)
+            return Outcome(done.summary, done.facts)
         updates, scored = self._candidates(trained), trained.windows
         if self._searches:
             search = WindowSearch([self.average], of.scorer(job), job.folder)

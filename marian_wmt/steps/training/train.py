@@ -247,6 +247,8 @@ class Train(Step[Training]):
             on_progress=lambda state: job.progress.update(_news(state), state.fraction),
             primed=lambda: self._primed(shuffled, job),
         )
+        for earlier in list(checkpoints.numbered(job.folder).values())[:-1]:
+            checkpoints.store_as_float16(earlier)
         log = (job.folder / LOG).read_text(encoding="utf-8", errors="replace").split("\n")
         facts = TrainingFacts(
             direction="-".join(output.pair),
