@@ -18,6 +18,7 @@ class EngineChoice(StrEnum):
     """The choices of `--engine`."""
 
     auto = "auto"
+    builtin = "builtin"
     ctranslate2 = "ctranslate2"
     marian = "marian"
 
@@ -95,10 +96,10 @@ def translate(
     system: Annotated[str, Option(metavar="NAME", help="The system's name in a submission.")] = "marian-wmt",
     engine: Annotated[
         EngineChoice,
-        Option(case_sensitive=False, help="auto: Marian on GPUs, CTranslate2 on the CPU if it can."),
+        Option(case_sensitive=False, help="auto: Marian on GPUs, the built-in one on the CPU if it can."),
     ] = EngineChoice.auto,
     exact: Annotated[
-        bool, Option("--exact", help="No 8-bit weights and no shortlist in CTranslate2.")
+        bool, Option("--exact", help="No int8 quantisation, shortlist or pruning on the CPU.")
     ] = False,
     threads: Annotated[
         int | None, Option(min=1, help="Use this many cores and no GPU. Default: every GPU, or every core.")

@@ -10,10 +10,18 @@ import numpy as np
 from llvmlite import binding
 from numba import types as numba_types
 from numba.extending import intrinsic, overload
+from numba.np.numpy_support import carray
 
 from marian_wmt.core import kernels
+from marian_wmt.core.kernel_store import ENTRY, cpu_level
 from marian_wmt.core.kernels import ArgumentType, ArrayType, Kernel, RecordType
 
+CALLEE_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+"""numba's options for a function that only compiled code calls. The wrappers would take long to compile."""
 _ENTRY_SOURCE = """
 def entry(integers, reals):
     try:
@@ -29,13 +37,18 @@ def machine_code(kernel: Kernel[..., Any], types: tuple[ArgumentType, ...]) -> b
     source = _ENTRY_SOURCE.format(arguments=", ".join(map(unpacker.expression, types)), failed=kernels.FAILED)
     scope = unpacker.names | {"function": _jitted(kernel, kernel.fastmath), "report": _report}
     exec(source, scope)
-    signature = numba.int64(numba_types.CPointer(numba.int64), numba_types.CPointer(numba.float64))
-    compiled = numba.cfunc(signature, error_model="numpy")(scope["entry"])
+    pointer: Any = numba_types.CPointer
+    signature = numba.int64(pointer(numba.int64), pointer(numba.float64))
+    return object_file(scope["entry"], signature, kernel.function.__name__)
+
+
+def object_file(entry: Any, signature: Any, name: str) -> bytes:
+    """Compile the function that `kernel_store` is to load. `name` stands for it in errors."""
+    compiled = numba.cfunc(signature, error_model="numpy")(entry)
     module = binding.parse_assembly(compiled.inspect_llvm())
-    module.get_function(compiled.native_name).name = kernels.ENTRY
-    _drop_runtime(module, kernel.function.__name__)
-    cpu, features = kernels.host_cpu()
-    machine = binding.Target.from_default_triple().create_target_machine(cpu, features, 3, "pic", "small")
+    module.get_function(compiled.native_name).name = ENTRY
+    _drop_runtime(module, name)
+    machine = binding.Target.from_default_triple().create_target_machine(cpu_level(), "", 3, "pic", "small")
     return bytes(machine.emit_object(module))
 
 
@@ -46,7 +59,7 @@ def _jitted(value: Any, fastmath: bool) -> Any:
         return value
     scope = {name: _jitted(named, fastmath) for name, named in kernels.globals_read(function).items()}
     copy = FunctionType(function.__code__, function.__globals__ | scope, argdefs=function.__defaults__)
-    return numba.njit(fastmath=fastmath, error_model="numpy", forceinline=function is value)(copy)
+    return numba.njit(fastmath=fastmath, forceinline=function is value, **CALLEE_OPTIONS)(copy)
 
 
 class _Unpacker:
@@ -55,7 +68,7 @@ class _Unpacker:
     def __init__(self) -> None:
         self._integers = (f"integers[{place}]" for place in count(kernels.MOST_RESULTS))
         self._reals = (f"reals[{place}]" for place in count(1))
-        self.names: dict[str, Any] = {"np": np, "carray": numba.carray, "pointer": _pointer}
+        self.names: dict[str, Any] = {"np": np, "carray": carray, "pointer": _pointer}
 
     def expression(self, kind: ArgumentType) -> str:
         """Write the expression for the next argument."""

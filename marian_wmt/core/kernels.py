@@ -1,36 +1,26 @@
 """Kernels: numeric loops that numba compiles once, and that later processes run without importing numba.
 
 Importing numba and starting its compiler take half a second, even when all its code is cached. So the first
-call of a kernel stores its machine code, and from then on only llvmlite's linker is needed to load it.
+call of a kernel stores its machine code, and from then on `kernel_store` only has to load it.
 """
 
 import ctypes
-import os
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cache, update_wrapper
+from functools import update_wrapper
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
-import xxhash
 
-from marian_wmt.core.downloads import cache_folder
-from marian_wmt.core.files import replacing
+from marian_wmt.core.kernel_store import load_kernel
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-FORMAT = 1
-ENTRY = "kernel_entry"
-"""The symbol of the C function in a stored kernel."""
 MOST_RESULTS = 8
 FAILED, NOTHING, ONE_INTEGER = -2, -1, 0
-"""What that function returns. A positive number is the length of a tuple of results."""
-
-_compiling = threading.Lock()
+"""What a kernel's C function returns. A positive number is the length of a tuple of results."""
 
 
 class ArrayType(NamedTuple):
@@ -72,8 +62,7 @@ class Kernel(Generic[Arguments, Result]):
         integers, reals = [0] * MOST_RESULTS, [0.0]
         types = tuple([_pack(argument, integers, reals) for argument in arguments])
         if types not in self._loaded:
-            with _compiling:
-                self._loaded[types] = self._loaded.get(types) or self._load(types)
+            self._loaded[types] = self._load(types)
         packed = (ctypes.c_int64 * len(integers))(*integers)
         count = self._loaded[types](packed, (ctypes.c_double * len(reals))(*reals))
         if count == FAILED:
@@ -81,30 +70,14 @@ class Kernel(Generic[Arguments, Result]):
         return None if count == NOTHING else tuple(packed[:count]) or packed[0]  # type: ignore[return-value]
 
     def _load(self, types: tuple[ArgumentType, ...]) -> Any:
-        path = self._path(types)
-        with suppress(OSError):
-            stored = path.read_bytes()
-            if stored[:8] == xxhash.xxh3_64_digest(stored[8:]):
-                return _link(stored[8:], path.name)
-        from marian_wmt.core.kernel_compiler import machine_code
+        def compile_now() -> bytes:
+            from marian_wmt.core.kernel_compiler import machine_code
 
-        code = machine_code(self, types)
-        with suppress(OSError):  # without a cache, each process compiles for itself
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as partial:
-                partial.write_bytes(xxhash.xxh3_64_digest(code) + code)
-        return _link(code, path.name)
-
-    def _path(self, types: tuple[ArgumentType, ...]) -> Path:
-        """The file for this code on this kind of CPU. Like numba, we prefer to keep it beside the module."""
-        import llvmlite
+            return machine_code(self, types)
 
         fields = [getattr(kind.record, "_fields", ()) for kind in types if isinstance(kind, RecordType)]
-        identity = repr((FORMAT, llvmlite.__version__, host_cpu(), types, fields, *_description(self)))
         package = Path(self.function.__code__.co_filename).parent
-        folder = package / "__pycache__" if os.access(package, os.W_OK) else cache_folder() / "kernels"
-        name = f"{self.function.__name__}-{xxhash.xxh3_128_hexdigest(identity.encode())}.kernel"
-        return Path(os.environ.get("NUMBA_CACHE_DIR") or folder, name)
+        return load_kernel(self.function.__name__, (types, fields, *_description(self)), package, compile_now)
 
 
 def kernel(*, fastmath: bool = False) -> Callable[[Callable[Arguments, Result]], Kernel[Arguments, Result]]:
@@ -116,16 +89,6 @@ def globals_read(function: FunctionType) -> dict[str, Any]:
     """Find the globals that a function reads, by name."""
     names = {name for code in _codes(function.__code__) for name in code.co_names}
     return {name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())}
-
-
-@cache
-def host_cpu() -> tuple[str, str]:
-    """The name of this CPU and its instruction sets, as LLVM spells them."""
-    from llvmlite import binding
-
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
 
 
 def _pack(argument: Any, integers: list[int], reals: list[float]) -> ArgumentType:
@@ -162,22 +125,3 @@ def _description(value: object) -> Iterator[object]:
         raise TypeError("a kernel cannot read a global array: pass it as an argument")
     elif not isinstance(value, ModuleType):
         yield value
-
-
-@cache
-def _linker() -> Any:
-    from llvmlite import binding
-
-    return binding.create_lljit_compiler()
-
-
-@cache
-def _link(code: bytes, name: str) -> Any:
-    """Load an object file, and return its C function."""
-    from llvmlite import binding
-
-    builder = binding.JITLibraryBuilder().add_object_img(code).add_current_process()
-    library = builder.export_symbol(ENTRY).link(_linker(), name)
-    function: Any = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)(library[ENTRY])
-    function.library = library  # the code is unloaded with it
-    return function

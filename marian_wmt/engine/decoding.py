@@ -1,4 +1,4 @@
-"""The interface of both engines. They see only token ids, so no text can be mistaken for their syntax."""
+"""The interface of the engines. They see only token ids, so no text can be mistaken for their syntax."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 END, UNKNOWN = "</s>", "<unk>"
 MAX_SCORED_PIECES = 1000
-"""Callers crop each side of a pair to this, so that both engines score the same pieces."""
+"""Callers crop each side of a pair to this, so that all engines score the same pieces."""
 
 PieceIds = tuple[int, ...]
 IdPairs = Sequence[tuple[PieceIds, PieceIds]]
@@ -29,7 +29,7 @@ class Sampling:
     """Keep the fewest pieces that hold this much probability. With neither limit, keep all."""
     temperature: float = 1.0
     seed: int | None = None
-    """Makes the output repeatable. Both engines then need a single worker."""
+    """Makes the output repeatable. The engines then need a single worker."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,9 @@ class Request:
     scored: bool
     """Return the whole beam with its scores, instead of the best output alone."""
     batch_size: int
+    margin: float | None = None
+    """Threshold pruning: how far a hypothesis's log-probability may fall behind the best. Only the built-in
+    engine prunes, and None leaves the margin to it."""
 
     @property
     def seed(self) -> int | None:

@@ -1,19 +1,27 @@
-"""Load a model into the engine that suits it, Marian or CTranslate2, to decode."""
+"""Load a model into the engine for it (the built-in one, CTranslate2 or Marian), to decode or score."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, get_args
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.core.kernel_store import has_vnni
+from marian_wmt.engine.builtin.decoder import BuiltinDecoder
+from marian_wmt.engine.builtin.loading import LoadedModels, unsupported
 from marian_wmt.engine.ct2.conversion import unsupported_option
 from marian_wmt.engine.ct2.decoder import CTranslate2Decoder
-from marian_wmt.engine.decoding import Decoder
-from marian_wmt.engine.marian.decoder import MarianDecoder
+from marian_wmt.engine.ct2.scorer import CTranslate2Scorer
+from marian_wmt.engine.decoding import Decoder, Scorer
+from marian_wmt.engine.marian.decoder import MarianDecoder, MarianScorer
 from marian_wmt.engine.marian.process import Marian
 from marian_wmt.engine.weights import is_binary, is_pre_norm
 from marian_wmt.model.ensemble import Ensemble
 
-EngineName = Literal["auto", "ctranslate2", "marian"]
+EngineName = Literal["auto", "builtin", "ctranslate2", "marian"]
+WIDE = 512
+"""From this width on, nearly all of a Transformer's time goes to matrix products."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +30,11 @@ class EngineOptions:
 
     hardware: Hardware = field(default_factory=Hardware.visible)
     engine: EngineName = "auto"
-    """Left to choose, we take Marian on GPUs, and CTranslate2 on the CPU for the models that it can run."""
+    """Left to choose, we take Marian on GPUs, and on the CPU the first of the three that fits."""
     marian: Marian | None = None
     """A Marian to use in place of the installed one."""
     exact: bool = False
-    """Keeps CTranslate2 from int8 quantisation and the shortlist, so that its scores are Marian's."""
+    """Does without int8 quantisation, the shortlist and pruning, so that the scores are Marian's."""
 
     def __post_init__(self) -> None:
         if self.engine not in get_args(EngineName):
@@ -37,6 +45,62 @@ class EngineOptions:
 
 def load_decoder(ensemble: Ensemble, options: EngineOptions) -> Decoder:
     """Load an ensemble into an engine that decodes it correctly."""
+    obstacle = (
+        None
+        if options.engine in ("ctranslate2", "marian")
+        else _beyond_builtin(ensemble, ensemble.checkpoints)
+    )
+    if options.engine == "builtin" and obstacle:
+        raise UserError(f"The built-in engine cannot decode {obstacle}. Leave --engine out.")
+    if _wants_builtin(options) and not obstacle and not _ctranslate2_is_faster(ensemble, options):
+        return _builtin(ensemble, ensemble.checkpoints, ensemble.weights, options, not options.exact)
+    return _other_decoder(ensemble, options)
+
+
+def load_scorer(
+    ensemble: Ensemble, checkpoint: Path, options: EngineOptions, quantize: bool = False
+) -> Scorer:
+    """Load one checkpoint to score with, in float32 and with the whole vocabulary.
+
+    With `quantize`, the built-in engine takes the int8 weights and the shortlist of its search instead.
+    """
+    hardware, vocabularies = options.hardware, (ensemble.source.tokens, ensemble.target.tokens)
+    if _wants_builtin(options) and not _beyond_builtin(ensemble, [checkpoint]):
+        return _builtin(ensemble, [checkpoint], [1.0], options, quantize and not options.exact)
+    wants_marian = options.engine == "marian" or (options.engine == "auto" and hardware.gpus)
+    if wants_marian or not ensemble.is_plain_transformer(checkpoint):
+        return MarianScorer(options.marian or Marian.locate(), checkpoint, vocabularies, hardware)
+    return CTranslate2Scorer(checkpoint, vocabularies, hardware.cores, ensemble.right_to_left)
+
+
+def _wants_builtin(options: EngineOptions) -> bool:
+    return options.engine == "builtin" or (options.engine == "auto" and not options.hardware.gpus)
+
+
+def _ctranslate2_is_faster(ensemble: Ensemble, options: EngineOptions) -> bool:
+    """The built-in engine uses only AVX2. CTranslate2's products also use AVX-512 with VNNI, or AMX."""
+    is_wide = all(shape["dim-emb"] >= WIDE for shape in ensemble.architectures.values())
+    return options.engine == "auto" and is_wide and has_vnni() and not _beyond_ctranslate2(ensemble)
+
+
+def _builtin(
+    ensemble: Ensemble,
+    paths: Sequence[Path],
+    weights: Sequence[float],
+    options: EngineOptions,
+    quantize: bool,
+) -> BuiltinDecoder:
+    vocabularies = (ensemble.source.tokens, ensemble.target.tokens)
+    outputs = ensemble.shortlist() if quantize else range(len(ensemble.target.tokens))
+    models = LoadedModels(paths, weights, vocabularies, outputs, quantize, ensemble.first.cached)
+    others = EngineOptions(Hardware(options.hardware.cores), "auto", options.marian, options.exact)
+    return BuiltinDecoder(
+        models, options.hardware.cores, ensemble.right_to_left, lambda: _other_decoder(ensemble, others)
+    )
+
+
+def _other_decoder(ensemble: Ensemble, options: EngineOptions) -> Decoder:
+    """Load an ensemble into CTranslate2 or Marian."""
     engine, hardware = options.engine, options.hardware
     pre_norm = next((path for path, shape in ensemble.architectures.items() if is_pre_norm(shape)), None)
     unconvertible = _beyond_ctranslate2(ensemble)
@@ -60,6 +124,14 @@ def load_decoder(ensemble: Ensemble, options: EngineOptions) -> Decoder:
         raise UserError(f"{pre_norm} is a pre-norm model, which Marian decodes to garbage. {way_out}.")
     marian = options.marian or Marian.locate()
     return MarianDecoder(marian, ensemble.checkpoints, ensemble.weights, vocabularies, hardware)
+
+
+def _beyond_builtin(ensemble: Ensemble, checkpoints: Sequence[Path]) -> str | None:
+    """Name what keeps the built-in engine from running some checkpoints, if anything does."""
+    obstacles = (
+        "a .bin model" if is_binary(p) else unsupported(ensemble.architectures[p]) for p in checkpoints
+    )
+    return next(filter(None, obstacles), None)
 
 
 def _beyond_ctranslate2(ensemble: Ensemble) -> str | None:

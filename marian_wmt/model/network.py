@@ -78,6 +78,7 @@ class _Decoding:
             prefix=ensemble.target.tag_ids(search.target_tags or ensemble.default_tags("target"), "target"),
             scored=call.n_best is not None,
             batch_size=1 if call.line_buffered else max(1, scaled_size),
+            margin=search.margin,
         )
 
     def _beam(self, search: Search, n: int | None) -> int:
@@ -88,7 +89,7 @@ class _Decoding:
         if n and search.beam and n > search.beam:
             raise UserError(f"A beam of {search.beam} cannot give a {n}-best list. Leave the beam out.")
         beam, target = search.beam or max(self._ensemble.first.beam, n or 1), self._ensemble.target
-        if beam > (most := len(target.tokens) // 2):  # near the vocabulary's size both engines crash
+        if beam > (most := len(target.tokens) // 2):  # near the vocabulary's size Marian crashes
             raise UserError(f"A beam of {beam} is too wide for {target.vocabulary}. Use at most {most}.")
         return beam
 

@@ -30,6 +30,9 @@ class Search:
     """Every translation is forced to start with these, which are then removed."""
     max_length: int | None = None
     """A line of more pieces is translated in parts."""
+    margin: float | None = None
+    """The built-in engine drops a hypothesis whose log-probability is this far behind the best, so an n-best
+    list may be short. By default only a search for the best translation alone is pruned."""
 
     def __post_init__(self) -> None:
         for name in ("source_tags", "target_tags"):
@@ -40,6 +43,7 @@ class Search:
         _require(
             self.max_length in (None, *LENGTHS), f"max-length must be from {LENGTHS[0]} to {LENGTHS[-1]}"
         )
+        _require(self.margin is None or self.margin > 0, "The margin must be above 0")
         if sampling := self.sampling:
             _require(self.beam in (None, 1), "Sampling uses no beam. Leave the beam out")
             _require(None in (sampling.top_k, sampling.top_p), "Give top-k or top-p, not both")

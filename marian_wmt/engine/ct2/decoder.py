@@ -10,7 +10,8 @@ from typing import Any
 
 import xxhash
 
-from marian_wmt.engine.ct2.conversion import POSITIONS, convert, load_cached, load_once
+from marian_wmt.engine.cache import load_cached, load_once
+from marian_wmt.engine.ct2.conversion import POSITIONS, convert
 from marian_wmt.engine.decoding import END, UNKNOWN, Batch, IdPairs, Output, Request, Submit, symbols
 from marian_wmt.engine.weights import fingerprint
 

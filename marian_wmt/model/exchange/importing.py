@@ -16,7 +16,7 @@ import xxhash
 from marian_wmt.core.downloads import making
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import checked, digest, remove
-from marian_wmt.engine.ct2.conversion import conversions_folder
+from marian_wmt.engine.cache import conversions_folder
 from marian_wmt.engine.weights import fingerprint
 from marian_wmt.model.config import CONFIG_FILE, LIBRARY_CONFIG, write_config
 from marian_wmt.model.folder import WEIGHTS_FILE, ModelFolder

@@ -9,7 +9,8 @@ from tiny_models import LOUD, sentences
 
 import marian_wmt
 from marian_wmt import Search, UserError
-from marian_wmt.engine.ct2.conversion import conversions_folder, unsupported_option
+from marian_wmt.engine.cache import conversions_folder
+from marian_wmt.engine.ct2.conversion import unsupported_option
 from marian_wmt.engine.weights import is_pre_norm
 from marian_wmt.model.folder import ModelFolder, save_model
 

@@ -15,8 +15,8 @@ import marian_wmt
 from marian_wmt import Hardware, Sampling, UserError
 from marian_wmt.core.hardware import Gpu
 from marian_wmt.corpus.text import write_lines
+from marian_wmt.engine.cache import conversions_folder
 from marian_wmt.engine.ct2 import conversion
-from marian_wmt.engine.ct2.conversion import conversions_folder
 from marian_wmt.engine.decoding import Batch, Request
 from marian_wmt.engine.marian.process import Marian, config_text, single_devices
 from marian_wmt.model.engines import EngineOptions, load_decoder
@@ -33,12 +33,16 @@ SCORED = Request(4, 1.0, 0.0, 3.0, sampling=None, prefix=(), scored=True, batch_
     ("variant", "engine", "chosen"),
     [
         (None, "marian", "marian"),
-        (None, "auto", "ctranslate2"),
+        (None, "ctranslate2", "ctranslate2"),
+        (None, "auto", "builtin"),
         ("pre-norm", "auto", "ctranslate2"),
-        ("swish, untied, no output bias", "auto", "ctranslate2"),
+        ("swish, untied, no output bias", "ctranslate2", "ctranslate2"),
+        ("swish, untied, no output bias", "auto", "builtin"),
         ("gelu, deep", "auto", "ctranslate2"),
-        ("highway", "auto", "marian"),
-        ("right-to-left", "auto", "marian"),
+        ("highway", "marian", "marian"),
+        ("highway", "auto", "builtin"),
+        ("right-to-left", "marian", "marian"),
+        ("right-to-left", "auto", "builtin"),
     ],
 )
 def test_the_decoders_score_is_marians_scorers(tmp_path, variant, engine, chosen):

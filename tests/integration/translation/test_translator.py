@@ -23,7 +23,7 @@ def loaded(engine):
     return marian_wmt.load(tiny_models.model(), engine=engine, hardware=Hardware(2))
 
 
-@pytest.fixture(params=["ctranslate2", "marian"])
+@pytest.fixture(params=["builtin", "ctranslate2", "marian"])
 def translator(request):
     return loaded(request.param)
 

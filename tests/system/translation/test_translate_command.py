@@ -183,7 +183,7 @@ def test_processes_that_convert_the_same_model_at_once(model, tmp_path):
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
     processes = [start(model, "a.cs", stdout=PIPE, text=True, env=environment) for _ in range(3)]
     assert [process.communicate()[0] for process in processes] == [TRANSLATION] * 3
-    assert len(list((tmp_path / "marian-wmt" / "ctranslate2").iterdir())) == 1
+    assert len(list((tmp_path / "marian-wmt" / "conversions").iterdir())) == 1
 
 
 def test_a_sacrebleu_test_set_by_name(model, tmp_path):

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from marian_wmt.engine.ct2.conversion import conversions_folder, load_cached
+from marian_wmt.engine.cache import conversions_folder, load_cached
 
 
 @pytest.fixture(autouse=True)
