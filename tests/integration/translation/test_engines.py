@@ -144,7 +144,7 @@ def test_the_cache_follows_the_content_not_the_path(tmp_path, monkeypatch):
     moved = tiny_models.copy(tiny_models.model(), tmp_path / "moved")
     marian_wmt.load(tiny_models.model())
     [entry] = conversions_folder().iterdir()
-    (entry / "model.bin").write_bytes((entry / "model.bin").read_bytes()[:5000])
+    (entry / "tensors.bin").write_bytes((entry / "tensors.bin").read_bytes()[:5000])
     assert marian_wmt.load(moved).translate(SOURCES) == TARGETS
     assert list(conversions_folder().iterdir()) == [entry]
     (moved / "model.npz").write_bytes((tiny_models.model("gelu, deep") / "model.npz").read_bytes())
