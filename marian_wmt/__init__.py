@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from marian_wmt.core.errors import UserError
     from marian_wmt.core.hardware import Hardware
     from marian_wmt.mining.miner import mine
+    from marian_wmt.model.exchange.export import export
     from marian_wmt.model.folder import add_layer
     from marian_wmt.model.layer import Layer
     from marian_wmt.model.search import Hypothesis, Sampling, Search
@@ -36,6 +37,7 @@ __all__ = [
     "apply_reranker",
     "audit_numbers",
     "clean",
+    "export",
     "fix_numbers",
     "load",
     "mine",
@@ -54,6 +56,7 @@ _HOMES = {
     "apply_reranker": "rerank.combining",
     "audit_numbers": "numbers.streams",
     "clean": "cleaning.files",
+    "export": "model.exchange.export",
     "mine": "mining.miner",
     "fix_numbers": "numbers.streams",
     "tune_reranker": "rerank.combining",
@@ -61,7 +64,7 @@ _HOMES = {
 
 
 def load(*models: "ModelName", **options: Any) -> "Translator":
-    """Load a run folder, a model folder or any folder with a Marian `decoder.yml`; several are an ensemble.
+    """Load a run folder, a model folder, or a Marian, OPUS-MT or MarianMT one; several are an ensemble.
 
     `options` are those of `Translator`, such as `engine`, `hardware`, `exact` and `rerank`.
     """

@@ -8,11 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import sentencepiece
+import yaml
 
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.corpus.text import write_lines
 from marian_wmt.engine.marian.process import Marian
-from marian_wmt.model.folder import save_model
+from marian_wmt.engine.weights import PADDING, save_weights
+from marian_wmt.model.engines import EngineOptions
+from marian_wmt.model.ensemble import Ensemble, transformer_shapes
+from marian_wmt.model.folder import ModelFolder, save_model
+from marian_wmt.model.network import Network
 from marian_wmt.preprocessing.subwords import SentencePiece
 
 WORDS = dict(
@@ -93,14 +98,17 @@ def vocabulary(sides="both", **options):
     return path
 
 
-def _train(vocabularies, updates, options):
+def _train(vocabularies, updates, options, source_tag=None):
     folder = Path(tempfile.mkdtemp(dir=_scratch().name))
     sources, targets = sentences(3000, seed=1)
     loud = [index % 5 == 0 for index in range(len(targets))]
     targets = [line[:-1] + "!" if shout else line for line, shout in zip(targets, loud, strict=True)]
-    write_lines(folder / "source", map(" ".join, SentencePiece(vocabularies[0]).encode(sources)))
-    encoded = zip(SentencePiece(vocabularies[1]).encode(targets), loud, strict=True)
-    write_lines(folder / "target", (" ".join([LOUD] * shout + pieces) for pieces, shout in encoded))
+    tags = ([source_tag], []) if source_tag else ([], [LOUD])
+    for name, lines, path, tag in zip(
+        ("source", "target"), (sources, targets), vocabularies, tags, strict=True
+    ):
+        encoded = zip(SentencePiece(path).encode(lines), loud, strict=True)
+        write_lines(folder / name, (" ".join(tag * shout + pieces) for pieces, shout in encoded))
     return train_in(folder, vocabularies, updates, options)
 
 
@@ -141,6 +149,16 @@ def _model(variant):
 
 
 @cache
+def source_tagged():
+    """A model that is given `<BT>` before each source, and for that reason ends its translations in `!`."""
+    folder = _train([vocabulary()] * 2, 600, {}, "<BT>")
+    save_model(
+        folder / "model", folder / "weights.npz", vocabulary(), "cs", "en", 4, 1.0, source_tags=["<BT>"]
+    )
+    return folder / "model"
+
+
+@cache
 def separate_vocabularies():
     """Someone else's model, with a SentencePiece model for each side and the config that Marian wrote."""
     vocabularies = [vocabulary("source"), vocabulary("target", eos_id=2, unk_id=0, bos_id=1)]
@@ -152,6 +170,27 @@ def separate_vocabularies():
     return folder
 
 
+def as_opus_mt(folder, renamed=None):
+    """Number the pieces in another order, in a YAML file, beside a SentencePiece model for each side."""
+    pieces = SentencePiece(folder / "vocab.spm").pieces()
+    order = [0, 1, *range(len(pieces) - 1, 1, -1)]
+    tensors = dict(np.load(folder / "model.npz"))
+    tensors["Wemb"] = tensors["Wemb"][order]
+    tensors["decoder_ff_logit_out_b"] = np.ascontiguousarray(tensors["decoder_ff_logit_out_b"][:, order])
+    opus = folder.with_name("opus")
+    opus.mkdir()
+    np.savez(opus / "opus.npz.best-perplexity.npz", **tensors)
+    ids = {(renamed or {}).get(pieces[old], pieces[old]): new for new, old in enumerate(order)}
+    (opus / "opus.vocab.yml").write_text(yaml.safe_dump(ids, allow_unicode=True, sort_keys=False))
+    for side in ("source", "target"):
+        shutil.copy(vocabulary(side), opus / f"{side}.spm")
+    (opus / "decoder.yml").write_text(
+        "relative-paths: true\nmodels:\n  - opus.npz.best-perplexity.npz\n"
+        "vocabs:\n  - opus.vocab.yml\n  - opus.vocab.yml\nbeam-size: 6\nnormalize: 1\nword-penalty: 0\n"
+    )
+    return opus
+
+
 def copy(folder, to, change=None):
     """Copy a model folder, letting `change` edit the dictionary of its tensors."""
     shutil.copytree(folder, to)
@@ -161,3 +200,27 @@ def copy(folder, to, change=None):
         change(tensors)
         np.savez(to / "model.npz", **tensors)
     return to
+
+
+def untrained(folder, options=None, subwords=None, **settings):
+    """A model folder with random weights of any plain Transformer's shape. `settings` go to `save_model`."""
+    subwords = subwords or vocabulary()
+    size, generator = len(SentencePiece(subwords).pieces()), np.random.default_rng(1)
+    options = SHAPE | {"dim-vocabs": [size, size]} | (options or {})
+    tensors = {
+        name: generator.normal("_ln_scale" in name, 0.15, shape)
+        for name, shape in transformer_shapes(options, size, size).items()
+    }
+    folder.mkdir()
+    save_weights(folder / "model.npz", options, tensors | {PADDING: np.zeros((1, 64))})
+    save_model(folder, folder / "model.npz", subwords, "cs", "en", 4, 1.0, 12, **settings)
+    return folder
+
+
+def log_probabilities(folder, sources, targets, engine="auto", tags=()):
+    """The exact log-probability of every piece of the targets, in one array."""
+    ensemble = Ensemble([ModelFolder.open(folder)])
+    start = ensemble.source.tag_ids(tags, "source")
+    pairs = zip(ensemble.source.encode(sources), ensemble.target.encode(targets), strict=True)
+    network = Network(ensemble, EngineOptions(Hardware(1), engine, exact=True))
+    return np.concatenate(network.score_pieces([(start + source, target) for source, target in pairs]))

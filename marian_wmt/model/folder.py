@@ -50,20 +50,22 @@ class ModelFolder:
         That may be in the layout of Marian, OPUS-MT, transformers or CTranslate2.
         """
         config = find_config(Path(path))
-        if config.name != LIBRARY_CONFIG:
-            return cls._read(config)
-        from marian_wmt.model.exchange.importing import open_converted
+        if config.name == LIBRARY_CONFIG:
+            from marian_wmt.model.exchange.importing import open_converted
 
-        model, originals = open_converted(config.parent, cls._read)
-        return replace(model, config=config, originals=originals)
+            converted, originals = open_converted(config.parent, cls._read)
+            model = replace(converted, config=config, originals=originals)
+        else:
+            model = cls._read(config)
+        if model.languages:
+            return model
+        return replace(model, record=model.record.with_languages(*_opus_mt_languages(model.path / CARD_FILE)))
 
     @classmethod
     def _read(cls, config: Path) -> "ModelFolder":
         checkpoints, weights, (source, target), search = read_config(config)
         record = ModelRecord.read(config.parent)
         _check_hashes(record, config.parent, source)
-        if not record.source:
-            record = record.with_languages(*_opus_mt_languages(config.with_name(CARD_FILE)))
         sides = _side(source, config, "source"), _side(target, config, "target")
         return cls(config, checkpoints, weights, sides, *search, record)
 
@@ -230,7 +232,7 @@ def _side(vocabulary: Path, config: Path, role: str) -> Side:
 def _opus_mt_languages(readme: Path) -> Sequence[str | None]:
     """Read the languages that an OPUS-MT README lists. The older ones have them only in a link."""
     text = readme.read_text("utf-8-sig", "replace") if readme.is_file() else ""
-    listed = re.search(r"source language\(s\):(.*)\n.*target language\(s\):(.*)", text)
+    listed = re.search(r"(?i)source language\(?s\)?:(.*)\n.*target language\(?s\)?:(.*)", text)
     found = listed or re.search(r"/(?:OPUS|Tatoeba)-MT-models/(\w+)-(\w+)/", text)
     return found.groups() if found else (None, None)
 

@@ -1,6 +1,7 @@
 """Convert a Marian Transformer to a CTranslate2 model that computes the same function."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from marian_wmt.engine.weights import SINUSOIDS, architecture, is_pre_norm, posi
 
 POSITIONS = 4096
 """The longest source or output that a converted model takes."""
+_COMPACT_POSITIONS = 1024
+"""CTranslate2 crops a source to this many pieces unless it is told otherwise."""
 
 _ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU"}
 _SUPPORTED: dict[str, tuple[Any, ...]] = {
@@ -56,12 +59,14 @@ def convert(
     outputs: Sequence[int],
     quantize: bool,
     folder: Path,
-    positions: int = POSITIONS,
+    compact: bool = False,
 ) -> None:
     """Write the converted `model` into `folder`, with only the target ids in `outputs`.
 
     CTranslate2's own converter is not enough: its positional encodings and its layer-norm epsilon are not
     Marian's, and it cannot read the settings in recent model files.
+
+    A `compact` model has fewer positions, and stores embeddings that are tied to its output layer only once.
     """
     from ctranslate2 import specs
     from ctranslate2.converters.marian import set_transformer_spec
@@ -84,13 +89,14 @@ def convert(
     spec.config.bos_token = spec.config.decoder_start_token = END  # its embedding is replaced by zeros
     spec.config.layer_norm_epsilon = 1e-6
     weights = {name: tensor.astype("float32", copy=False) for name, tensor in tensors(model)}
+    positions = _COMPACT_POSITIONS if compact else POSITIONS
     weights["Wpos"] = position_encodings(options["dim-emb"], positions, options.get(SINUSOIDS))
     try:
         set_transformer_spec(spec, weights)
         if len(outputs) < len(vocabularies[1]):
             _keep_outputs(spec.decoder, list(outputs))
         if quantize:
-            visit_spec(spec, _quantize)
+            visit_spec(spec, partial(_quantize, tied=spec.decoder.projection.weight if compact else None))
         spec.validate()
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise UserError(f"{model} lacks some of its tensors. Copy or download it again.") from error
@@ -106,16 +112,17 @@ def _keep_outputs(decoder: Any, outputs: list[int]) -> None:
         decoder.projection.bias = decoder.projection.bias[outputs]
 
 
-def _quantize(layer: Any, name: str, matrix: Any) -> None:
+def _quantize(layer: Any, name: str, matrix: Any, tied: Any) -> None:
     """Quantise each row of a weight matrix to int8, such that the sum of two neighbours fits int8 too.
 
     Before VNNI, x86 multiplies two neighbouring weights by unsigned bytes and adds the products in 16 bits.
-    The usual scaling overflows there, which costs more quality than the coarser steps do.
+    The usual scaling overflows there, which costs more quality than the coarser steps do. Embeddings are
+    looked up and not multiplied, so they keep the finer steps, unless they are the matrix `tied`.
     """
     if not name.endswith("/weight"):
         return
     largest = abs(matrix).max(axis=1)
-    if "embeddings" not in name:  # they are looked up, not multiplied
+    if "embeddings" not in name or matrix is tied:
         largest = largest.clip(min=abs(matrix[:, :-1:2] + matrix[:, 1::2]).max(axis=1))
     layer.weight_scale = 127 / largest.clip(min=1e-20)
     layer.weight = (matrix * layer.weight_scale[:, None]).round().astype("int8")

@@ -1,8 +1,11 @@
 """An export's README: the model's card, and a section on how to use the export."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+
+import yaml
 
 from marian_wmt.model.ensemble import Ensemble
 from marian_wmt.model.folder import CARD_FILE
@@ -19,7 +22,7 @@ source = sentencepiece.SentencePieceProcessor(f"{{folder}}/source.spm")
 target = sentencepiece.SentencePieceProcessor(f"{{folder}}/target.spm")
 pieces = {pieces}
 results = translator.translate_batch(
-    pieces, beam_size={beam}, length_penalty={normalize}, max_batch_size=32{prefix}
+    pieces, beam_size={beam}, length_penalty={normalize}, disable_unk=True, max_batch_size=32{prefix}
 )
 translations = [target.decode(result.hypotheses[0]) for result in results]
 ```
@@ -59,10 +62,10 @@ def write_card(
     card = own.read_text("utf-8-sig", "replace").partition(_HEADING)[0] if own.is_file() else title
     pieces, start = "source.encode(sentences, out_type=str)", "".join(f"{tag} " for tag in source_tags)
     paragraphs = [
-        card.rstrip(),
+        _with_header_for(card, library, whole=not model.record.layers).rstrip(),
         _HEADING,
         f"This folder holds the model's network for {library}. Give it one sentence at a time, in Unicode "
-        "NFC. Any scores above are of the whole model, and the export leaves behind:",
+        "NFC and with plain spaces. Any scores above are of the whole model, and the export leaves behind:",
         "\n".join(f"- {part}" for part in left_behind),
         _USAGE[library].format(
             pieces=f"[{list(source_tags)!r} + line for line in {pieces}]" if source_tags else pieces,
@@ -81,3 +84,16 @@ def write_card(
     (folder / CARD_FILE).write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
     if (model.path / "LICENSE").is_file():
         shutil.copyfile(model.path / "LICENSE", folder / "LICENSE")
+
+
+def _with_header_for(card: str, library: str, whole: bool) -> str:
+    """Name the library in a card's YAML header. Its scores stay only if the export is the whole model."""
+    if not (found := re.match(r"---\n(.*?\n)---\n", card, re.DOTALL)):
+        return card
+    try:
+        header = yaml.safe_load(found[1]) | {"library_name": library}
+    except (yaml.YAMLError, TypeError):
+        return card
+    if not whole:
+        header.pop("model-index", None)
+    return f"---\n{yaml.safe_dump(header, sort_keys=False, allow_unicode=True)}---\n{card[found.end() :]}"

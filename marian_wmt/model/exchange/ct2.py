@@ -12,7 +12,7 @@ from marian_wmt.core.files import as_json
 from marian_wmt.engine.ct2.conversion import convert
 from marian_wmt.engine.decoding import END, UNKNOWN
 from marian_wmt.model.config import LIBRARY_CONFIG, DefaultSearch
-from marian_wmt.model.exchange.importing import EXPORT_FILE, read_json
+from marian_wmt.model.exchange.library_files import EXPORT_FILE, read_json
 from marian_wmt.model.exchange.manifest import ExportManifest
 from marian_wmt.model.exchange.portable import (
     OUTPUT,
@@ -27,8 +27,6 @@ from marian_wmt.model.exchange.portable import (
 )
 from marian_wmt.model.record import ModelRecord
 
-_POSITIONS = 1024
-"""CTranslate2 crops a source to this many pieces unless it is told otherwise."""
 _SIDES = ("encoder", "decoder")
 _ACTIVATIONS = {0: "relu", 2: "swish", 3: "gelu"}
 _BLOCKS = {
@@ -102,7 +100,9 @@ def read(folder: Path, stored: Mapping[str, Floats32]) -> ImportedModel:
 
 def write(checkpoint: Path, tokens: Sequence[Sequence[str]], record: ModelRecord, folder: Path) -> None:
     """Write an int8 model that puts the record's source tag, if it has just one, before each source."""
-    convert(checkpoint, tokens, range(len(tokens[1])), True, folder, _POSITIONS)
+    convert(checkpoint, tokens, range(len(tokens[1])), True, folder, compact=True)
+    for path in folder.glob("*_vocabulary.json"):  # written with indents and escapes, at twice the size
+        path.write_text(as_json(read_json(path, list[str]), ensure_ascii=False, separators=",:"), "utf-8")
     if len(record.source_tags) == 1:
         config = read_json(folder / LIBRARY_CONFIG) | vars(_SourceStart(True, record.source_tags[0]))
         (folder / LIBRARY_CONFIG).write_text(as_json(config, indent=2) + "\n")

@@ -12,7 +12,7 @@ from marian_wmt.engine.weights import SINUSOIDS, is_binary, is_pre_norm
 from marian_wmt.model.ensemble import Ensemble
 from marian_wmt.model.exchange import ct2, hugging_face
 from marian_wmt.model.exchange.card import write_card
-from marian_wmt.model.exchange.importing import SUBWORD_FILES
+from marian_wmt.model.exchange.library_files import SUBWORD_FILES
 from marian_wmt.model.exchange.manifest import exporting
 from marian_wmt.model.exchange.plain_marian import MarianExport
 from marian_wmt.model.exchange.portable import PortableModel

@@ -1,11 +1,10 @@
 """The MarianMT folders of Hugging Face's transformers: read one, and write one."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -16,7 +15,8 @@ from marian_wmt.core.files import as_json
 from marian_wmt.engine.decoding import END, UNKNOWN
 from marian_wmt.engine.weights import SINUSOIDS, position_encodings
 from marian_wmt.model.config import LIBRARY_CONFIG, DefaultSearch
-from marian_wmt.model.exchange.importing import read_json
+from marian_wmt.model.exchange.generation import GenerationConfig, TokenId
+from marian_wmt.model.exchange.library_files import GENERATION_FILE, read_json
 from marian_wmt.model.exchange.portable import (
     OUTPUT,
     OUTPUT_BIAS,
@@ -43,7 +43,6 @@ _SHARED = "model.shared.weight"
 _POSITION_TABLES = [f"model.{side}.embed_positions.weight" for side in ("encoder", "decoder")]
 
 _Count = Annotated[int, Meta(ge=1)]
-_Id = Annotated[int, Meta(ge=0)]
 
 
 @dataclass(frozen=True)
@@ -61,16 +60,6 @@ class _MarianConfig:
     scale_embedding: bool = False
     share_encoder_decoder_embeddings: bool = True
     tie_word_embeddings: bool = True
-
-
-class _Generation(TypedDict, total=False):
-    """The settings of `generate` that we follow. Older models have them in `config.json`."""
-
-    num_beams: _Count | None
-    length_penalty: float | None
-    decoder_start_token_id: _Id | None
-    eos_token_id: _Id | list[_Id] | None
-    forced_bos_token_id: _Id | None
 
 
 @dataclass(frozen=True)
@@ -97,7 +86,7 @@ class _TokenizerConfig:
 def read(folder: Path, stored: Mapping[str, Floats32]) -> ImportedModel:
     """Convert the tensors of a MarianMT folder to a Marian model that computes the same function."""
     config = read_json(folder / LIBRARY_CONFIG, _MarianConfig)
-    settings, generation = folder / "tokenizer_config.json", _generation(folder)
+    settings, generation = folder / "tokenizer_config.json", GenerationConfig.read(folder)
     tokenizer = read_json(settings, _TokenizerConfig) if settings.exists() else _TokenizerConfig()
     if config.activation_function not in _ACTIVATIONS:
         raise Unconvertible(f"the activation function {config.activation_function}")
@@ -114,8 +103,10 @@ def read(folder: Path, stored: Mapping[str, Floats32]) -> ImportedModel:
     source = _tokens(folder / "vocab.json", tokenizer, len(named[SOURCE]))
     target_file = "target_vocab.json" if tokenizer.separate_vocabs else "vocab.json"
     target = _tokens(folder / target_file, tokenizer, len(named[TARGET]))
-    if generation["eos_token_id"] not in (target.index(END), [target.index(END)]):
-        raise ValueError(f"eos_token_id is {generation['eos_token_id']}, but {END} is {target.index(END)}")
+    if generation.eos_token_id not in (None, target.index(END), [target.index(END)]):
+        raise ValueError(f"eos_token_id is {generation.eos_token_id}, but {END} is {target.index(END)}")
+    if generation.decoder_start_token_id is None:
+        raise KeyError("decoder_start_token_id")
 
     network = PortableModel(options, named, (source, target))
     network.check()
@@ -125,17 +116,17 @@ def read(folder: Path, stored: Mapping[str, Floats32]) -> ImportedModel:
         network.options[SINUSOIDS] = "transformers"
     if not config.scale_embedding:
         network.undo_embedding_scale()
-    network.start_from(generation["decoder_start_token_id"])
+    network.start_from(generation.decoder_start_token_id)
+    network.ban([row for row in generation.banned if target[row] not in (END, UNKNOWN)])
     unused = re.compile(f"{_PAD}|{FILLER.format('[0-9]+')}").fullmatch
     kept_source, kept_target = ([token for token in side if not unused(token)] for side in (source, target))
 
     record = ModelRecord.read(folder)
     if not record.source:
         record = record.with_languages(tokenizer.source_lang, tokenizer.target_lang)
-    if "forced_bos_token_id" in generation:
-        record = replace(record, target_tags=(target[generation["forced_bos_token_id"]],))
-    search = DefaultSearch(generation.get("num_beams", 1), generation.get("length_penalty", 1.0))
-    return ImportedModel(network.renumbered(kept_source, kept_target), search, record)
+    if generation.forced_bos_token_id is not None:
+        record = replace(record, target_tags=(target[generation.forced_bos_token_id],))
+    return ImportedModel(network.renumbered(kept_source, kept_target), generation.search, record)
 
 
 def write(network: PortableModel, search: DefaultSearch, record: ModelRecord, folder: Path) -> None:
@@ -184,7 +175,7 @@ def write(network: PortableModel, search: DefaultSearch, record: ModelRecord, fo
         LIBRARY_CONFIG: {"model_type": "marian", "architectures": ["MarianMTModel"], **vars(architecture)}
         | sizes
         | ids,
-        "generation_config.json": generation
+        GENERATION_FILE: generation
         | ({"length_penalty": search.normalize} if search.beam > 1 else {})
         | ({"forced_bos_token_id": target.index(record.target_tags[0])} if record.target_tags else {}),
         "tokenizer_config.json": {
@@ -250,23 +241,13 @@ def _embeddings(config: _MarianConfig, stored: Mapping[str, Floats32]) -> dict[s
     }
 
 
-def _generation(folder: Path) -> dict[str, Any]:
-    found: dict[str, Any] = {"eos_token_id": 0}
-    for path in (folder / LIBRARY_CONFIG, folder / "generation_config.json"):
-        if path.exists():
-            found |= {key: value for key, value in read_json(path, _Generation).items() if value is not None}
-    if not math.isfinite(found.get("length_penalty", 1)):
-        raise ValueError("length_penalty is not a number")
-    return found
-
-
 def _tokens(path: Path, tokenizer: _TokenizerConfig, rows: int) -> list[str]:
     """List the token of each row of an embedding matrix, with Marian's names for the special ones."""
-    by_id = {index: token for token, index in read_json(path, dict[str, _Id]).items()}
+    by_id = {index: token for token, index in read_json(path, dict[str, TokenId]).items()}
     if max(by_id, default=0) >= rows:
         raise ValueError(f"{path.name} has ids up to {max(by_id):,}, but the weights have {rows:,} rows")
     older = path.with_name("added_tokens.json")
-    listed = read_json(older, dict[str, _Id]) if older.exists() else {}
+    listed = read_json(older, dict[str, TokenId]) if older.exists() else {}
     added = {index: _AddedToken(token) for token, index in listed.items()}
     added |= {int(index): token for index, token in tokenizer.added_tokens_decoder.items()}
     for index, token in added.items() if path.name == "vocab.json" else ():

@@ -1,7 +1,6 @@
 """Open a folder of transformers or CTranslate2, by converting it once into a Marian folder in the cache."""
 
 import atexit
-import json
 import os
 import shutil
 import tempfile
@@ -9,43 +8,35 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar, overload
 
 import xxhash
 
 from marian_wmt.core.downloads import making
 from marian_wmt.core.errors import UserError
-from marian_wmt.core.files import checked, digest, remove
+from marian_wmt.core.files import digest, remove
 from marian_wmt.engine.cache import conversions_folder
 from marian_wmt.engine.weights import fingerprint
-from marian_wmt.model.config import CONFIG_FILE, LIBRARY_CONFIG, write_config
+from marian_wmt.model.config import CONFIG_FILE, write_config
+from marian_wmt.model.exchange.generation import warn_of_unfollowed
+from marian_wmt.model.exchange.library_files import (
+    CTRANSLATE2_WEIGHTS,
+    SUBWORD_FILES,
+    model_files,
+    weight_files,
+)
 from marian_wmt.model.folder import WEIGHTS_FILE, ModelFolder
-from marian_wmt.model.record import COPY_AGAIN, ModelRecord, is_inner_path
+from marian_wmt.model.record import ModelRecord
 from marian_wmt.preprocessing.chain import read_tokens, write_tokens
 from marian_wmt.preprocessing.subwords import SentencePiece
 
-IMPORT = 1
+IMPORT = 2
 """Raise this when a reader changes, so that older entries in the cache are not used."""
-SUBWORD_FILES = ("source.spm", "target.spm")
-EXPORT_FILE = "export.json"
-CTRANSLATE2_WEIGHTS = "model.bin"
-_TRANSFORMERS_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-_SMALL_FILES = (
-    *("vocab.json", "target_vocab.json", "added_tokens.json", "tokenizer_config.json"),
-    *("generation_config.json", "*_vocabulary.json", "*.index.json", "model.json", EXPORT_FILE),
-)
-
-Fields = TypeVar("Fields")
 
 
 def open_converted(folder: Path, read: Callable[[Path], ModelFolder]) -> tuple[ModelFolder, tuple[Path, ...]]:
     """Return what `read` makes of the conversion's `decoder.yml`, and the files that were converted."""
-    weights = _weight_files(folder)
-    needed = [folder / LIBRARY_CONFIG, *weights, *(folder / name for name in SUBWORD_FILES)]
-    originals = (
-        *map(_present, needed),
-        *(path for name in _SMALL_FILES for path in sorted(folder.glob(name))),
-    )
+    originals = model_files(folder)
+    warn_of_unfollowed(folder)
     identity = IMPORT, [(path.name, digest(path)) for path in originals], ModelRecord.read(folder).layers
     entry = conversions_folder() / f"imported-{xxhash.xxh3_128_hexdigest(repr(identity).encode())}"
     with suppress(OSError):
@@ -61,28 +52,10 @@ def open_converted(folder: Path, read: Callable[[Path], ModelFolder]) -> tuple[M
         with suppress(OSError, UserError):  # another process has made it meanwhile
             return _whole(read(entry / CONFIG_FILE)), originals
         with tempfile.TemporaryDirectory(prefix="partial-", dir=entry.parent) as partial:
-            _convert(folder, weights, Path(partial, entry.name))
+            _convert(folder, Path(partial, entry.name))
             remove(entry)
             Path(partial, entry.name).rename(entry)
     return read(entry / CONFIG_FILE), originals
-
-
-@overload
-def read_json(path: Path) -> dict[str, Any]: ...
-@overload
-def read_json(path: Path, shape: type[Fields]) -> Fields: ...
-def read_json(path: Path, shape: Any = dict[str, Any]) -> Any:
-    """Read another library's JSON file as `shape`, checking the type of every field."""
-    try:
-        return checked(json.loads(_present(path).read_bytes()), shape, path, COPY_AGAIN)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is damaged ({error}). {COPY_AGAIN}") from error
-
-
-def _present(path: Path) -> Path:
-    if not path.is_file():
-        raise UserError(f"{path}: file not found. Copy or download the model's whole folder again.")
-    return path
 
 
 def _whole(model: ModelFolder) -> ModelFolder:
@@ -91,29 +64,7 @@ def _whole(model: ModelFolder) -> ModelFolder:
     return model
 
 
-def _weight_files(folder: Path) -> list[Path]:
-    config = read_json(folder / LIBRARY_CONFIG)
-    if "model_type" not in config and "decoder_start_token" in config:
-        return [folder / CTRANSLATE2_WEIGHTS]
-    if (kind := config.get("model_type", "unknown")) != "marian":
-        raise UserError(
-            f"{folder} holds a model of the type '{kind}'. Of Hugging Face's models, name a MarianMT one, "
-            "such as OPUS-MT's."
-        )
-    for name in _TRANSFORMERS_WEIGHTS:
-        if (folder / name).is_file():
-            return [folder / name]
-        if (index := folder / f"{name}.index.json").is_file():
-            shards = checked(read_json(index).get("weight_map"), dict[str, str], index, COPY_AGAIN).values()
-            if not shards or not all(map(is_inner_path, shards)):
-                raise UserError(f"{index} must name files in its own folder. {COPY_AGAIN}")
-            return [folder / shard for shard in sorted(set(shards))]
-    raise UserError(
-        f"{folder} has no {' and no '.join(_TRANSFORMERS_WEIGHTS)}. Download one of them into it."
-    )
-
-
-def _convert(folder: Path, weights: list[Path], entry: Path) -> None:
+def _convert(folder: Path, entry: Path) -> None:
     """Write the model of `folder` into `entry`, in OPUS-MT's layout."""
     from marian_wmt.model.exchange import ct2, hugging_face
     from marian_wmt.model.exchange.portable import Unconvertible
@@ -121,6 +72,7 @@ def _convert(folder: Path, weights: list[Path], entry: Path) -> None:
 
     for name in SUBWORD_FILES:
         SentencePiece(folder / name)
+    weights = weight_files(folder)
     reader = ct2.read if weights[0].name == CTRANSLATE2_WEIGHTS else hugging_face.read
     named = {name: tensor for path in weights for name, tensor in read_tensors(path).items()}
     try:

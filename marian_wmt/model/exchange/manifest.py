@@ -12,7 +12,7 @@ from msgspec import Meta
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest, read_record, remove, write_record
 from marian_wmt.model.config import DefaultSearch
-from marian_wmt.model.exchange.importing import EXPORT_FILE
+from marian_wmt.model.exchange.library_files import EXPORT_FILE
 from marian_wmt.model.record import COPY_AGAIN
 
 FORMAT = 1

@@ -1,7 +1,6 @@
 """Write a model for Marian's own decoder, which takes raw text only if its vocabularies are `.spm` files."""
 
 import shutil
-import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,13 +8,13 @@ from marian_wmt.engine.decoding import END
 from marian_wmt.engine.weights import check_weights
 from marian_wmt.model.config import write_config
 from marian_wmt.model.ensemble import Ensemble
-from marian_wmt.model.exchange.importing import SUBWORD_FILES
+from marian_wmt.model.exchange.library_files import SUBWORD_FILES
 from marian_wmt.model.exchange.portable import PortableModel
 from marian_wmt.model.folder import checkpoint_names
 from marian_wmt.model.record import ModelRecord
 from marian_wmt.preprocessing.subwords import SPACE
 
-_CONTROL, _USER_DEFINED, _UNUSED = 3, 4, 5
+_CONTROL, _USER_DEFINED, _UNUSED = "CONTROL", "USER_DEFINED", "UNUSED"
 """SentencePiece's types for a piece that is never text, one always kept whole, and one only decoded."""
 
 
@@ -41,7 +40,7 @@ class MarianExport:
             known = set(pieces)
             added = {piece: kind for piece, kind in types.items() if piece not in known}
             self._tokens.append([*pieces, *added])
-            self._subwords.append(codec.chain.side.subwords.read_bytes() + _serialised(added))
+            self._subwords.append(_with_pieces(codec.chain.side.subwords, added))
         self.renumbers = self._tokens != [source.tokens, target.tokens]
 
     def write(self, folder: Path) -> ModelRecord:
@@ -63,20 +62,13 @@ class MarianExport:
         return self._record.with_hashes(folder / files[0], [folder / name for name in files])
 
 
-def _serialised(pieces: Mapping[str, int]) -> bytes:
-    """Encode pieces and their types in protobuf. Appended to a SentencePiece model, they get the next ids."""
-    return b"".join(
-        _first_field(
-            _first_field(piece.encode()) + struct.pack("<BfBB", 0x15, -1e9 * (kind == _UNUSED), 0x18, kind)
-        )
-        for piece, kind in pieces.items()
-    )
+def _with_pieces(subwords: Path, pieces: Mapping[str, str]) -> bytes:
+    """Return a SentencePiece model with more pieces, of the given types. They get the next ids."""
+    if not pieces:
+        return subwords.read_bytes()
+    from sentencepiece import sentencepiece_model_pb2
 
-
-def _first_field(content: bytes) -> bytes:
-    """Encode the field number 1 of a protobuf message, which a length in groups of seven bits precedes."""
-    header, size = bytearray(b"\x0a"), len(content)
-    while size >= 0x80:
-        header.append(size & 0x7F | 0x80)
-        size >>= 7
-    return bytes([*header, size]) + content
+    model = sentencepiece_model_pb2.ModelProto.FromString(subwords.read_bytes())
+    for piece, kind in pieces.items():
+        model.pieces.add(piece=piece, type=kind, score=-1e9 if kind == _UNUSED else 0)
+    return bytes(model.SerializeToString())

@@ -105,6 +105,11 @@ class PortableModel:
         named[OUTPUT_BIAS] = np.where(written, self.tensors[OUTPUT_BIAS][:, target_rows], _NEVER)
         return replace(self, tensors=named, tokens=(source, target))
 
+    def ban(self, rows: Sequence[int]) -> None:
+        """Keep the model from writing the target tokens in these rows."""
+        self.tensors[OUTPUT_BIAS] = self.tensors[OUTPUT_BIAS].copy()
+        self.tensors[OUTPUT_BIAS][0, rows] = _NEVER
+
     def undo_embedding_scale(self) -> None:
         """Make up for Marian's multiplying embeddings by the root of their width, which this model did not.
 

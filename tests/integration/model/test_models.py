@@ -7,8 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 import tiny_models
-import yaml
-from tiny_models import LOUD, sentences
+from tiny_models import LOUD, as_opus_mt, sentences
 
 import marian_wmt
 from marian_wmt import Search, UserError
@@ -17,7 +16,6 @@ from marian_wmt.model.codec import Codec
 from marian_wmt.model.ensemble import Ensemble
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.preprocessing.chain import Side
-from marian_wmt.preprocessing.subwords import SentencePiece
 
 SOURCES, TARGETS = sentences(20)
 ENGINES = ["ctranslate2", "marian"]
@@ -26,27 +24,6 @@ ENGINES = ["ctranslate2", "marian"]
 @pytest.fixture
 def folder(tmp_path):
     return tiny_models.copy(tiny_models.model(), tmp_path / "model")
-
-
-def as_opus_mt(folder, renamed=None):
-    """Number the pieces in another order, in a YAML file, beside a SentencePiece model for each side."""
-    pieces = SentencePiece(folder / "vocab.spm").pieces()
-    order = [0, 1, *range(len(pieces) - 1, 1, -1)]
-    tensors = dict(np.load(folder / "model.npz"))
-    tensors["Wemb"] = tensors["Wemb"][order]
-    tensors["decoder_ff_logit_out_b"] = np.ascontiguousarray(tensors["decoder_ff_logit_out_b"][:, order])
-    opus = folder.with_name("opus")
-    opus.mkdir()
-    np.savez(opus / "opus.npz.best-perplexity.npz", **tensors)
-    ids = {(renamed or {}).get(pieces[old], pieces[old]): new for new, old in enumerate(order)}
-    (opus / "opus.vocab.yml").write_text(yaml.safe_dump(ids, allow_unicode=True, sort_keys=False))
-    for side in ("source", "target"):
-        shutil.copy(tiny_models.vocabulary(side), opus / f"{side}.spm")
-    (opus / "decoder.yml").write_text(
-        "relative-paths: true\nmodels:\n  - opus.npz.best-perplexity.npz\n"
-        "vocabs:\n  - opus.vocab.yml\n  - opus.vocab.yml\nbeam-size: 6\nnormalize: 1\nword-penalty: 0\n"
-    )
-    return opus
 
 
 @pytest.mark.parametrize("engine", ENGINES)
