@@ -18,6 +18,13 @@ DataOption = Annotated[
         help="A folder with train.LANG, dev.LANG, test.LANG and mono.LANG, or one file of parallel text.",
     ),
 ]
+GivenModelOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="MODEL",
+        help="The model to start from: a run folder, or a model of ours or of someone else's.",
+    ),
+]
 PresetOption = Annotated[
     str | None,
     typer.Option(
@@ -26,7 +33,8 @@ PresetOption = Annotated[
     ),
 ]
 OtherPairOption = Annotated[
-    str | None, typer.Option(metavar="SRC-TGT", help="Other languages than the recipe's, as in de-en.")
+    str | None,
+    typer.Option(metavar="SRC-TGT", help="Other languages than the recipe's or the model's, as in de-en."),
 ]
 OutOption = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/RECIPE.")]
 SetOption = Annotated[
@@ -51,6 +59,7 @@ ProfileOption = Annotated[
 def run(
     recipe: RecipeArgument,
     data: DataOption = None,
+    model: GivenModelOption = None,
     pair: OtherPairOption = None,
     preset: PresetOption = None,
     out: OutOption = None,
@@ -66,7 +75,14 @@ def run(
 
     engine = Marian.locate(marian).program if marian else None
     experiment = Experiment(
-        recipe, data=data, preset=preset, out=out, settings=_changes(pair, settings), on=on, marian=engine
+        recipe,
+        data=data,
+        model=model,
+        preset=preset,
+        out=out,
+        settings=_changes(pair, settings),
+        on=on,
+        marian=engine,
     )
     with run_display.RunDisplay(experiment) as display:
         finished = experiment.run(display, detach)
@@ -78,6 +94,7 @@ def run(
 def plan(
     recipe: RecipeArgument,
     data: DataOption = None,
+    model: GivenModelOption = None,
     pair: OtherPairOption = None,
     preset: PresetOption = None,
     out: OutOption = None,
@@ -89,7 +106,7 @@ def plan(
     from marian_wmt.recipe.experiment import Experiment
 
     changes = _changes(pair, settings)
-    experiment = Experiment(recipe, data=data, preset=preset, out=out, settings=changes, on=on)
+    experiment = Experiment(recipe, data=data, model=model, preset=preset, out=out, settings=changes, on=on)
     print(listings.plan(experiment), flush=True)
     if mistakes := experiment.mistakes():
         raise UserError("\n".join(mistakes))
@@ -107,6 +124,7 @@ def list_recipes() -> None:
 def show(
     recipe: RecipeArgument,
     data: DataOption = None,
+    model: GivenModelOption = None,
     pair: OtherPairOption = None,
     preset: PresetOption = None,
     out: OutOption = None,
@@ -118,8 +136,9 @@ def show(
     from marian_wmt.recipe import catalog
     from marian_wmt.recipe.experiment import Experiment
 
-    if (changes := _changes(pair, settings)) or data or preset:
-        print(listings.resolved(Experiment(recipe, data=data, preset=preset, out=out, settings=changes)))
+    if (changes := _changes(pair, settings)) or data or model or preset:
+        experiment = Experiment(recipe, data=data, model=model, preset=preset, out=out, settings=changes)
+        print(listings.resolved(experiment))
     else:
         print(*read_lines(catalog.locate(recipe, catalog.RECIPES)), sep="\n")
 

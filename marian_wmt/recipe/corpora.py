@@ -48,6 +48,13 @@ class Corpora:
             self._steps[name] = self._find(name)
         return self._steps[name]
 
+    def has(self, name: str) -> bool:
+        """Tell whether the user gives the corpus `name`. One whose files are incomplete counts as given."""
+        corpus, _, side = name.partition(".")
+        if self.generated or ((tree := self.written.get(corpus)) and (not side or tree.get(side).plain())):
+            return True
+        return self._is_held_out(name) or self._files.holds(name)
+
     def _find(self, name: str) -> Step[Any]:
         corpus, _, side = name.partition(".")
         languages = (side,) if side else self._pair if corpus in PARALLEL else ()

@@ -58,6 +58,16 @@ class DataFiles:
         names = "|".join((corpus, *_OTHER_NAMES.get(corpus, ())))
         return any(re.search(f"({names})(set)?(?![a-z])", name.lower()) for name in self._listing)
 
+    def holds(self, name: str) -> bool:
+        """Tell whether `--data` has any file of the corpus `name`, such as `train` or `mono.cs`."""
+        corpus, _, side = name.partition(".")
+        if not self._folder:
+            return bool(self.path) and name == "train"
+        stem = self._name_of(corpus)
+        if side:
+            return bool(self._side(stem, side))
+        return any(file.lower().startswith(f"{stem}.") for file in self._listing)
+
     def czeng(self, section: Section) -> list[Path]:
         """Return the file of a section of CzEng, if the user has put it in place."""
         path = self._find(cached_path(section).stem) or cached_path(section)

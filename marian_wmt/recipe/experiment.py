@@ -15,6 +15,7 @@ from marian_wmt.core.store import Store
 from marian_wmt.engine.marian.process import using
 from marian_wmt.recipe.corpora import Corpora
 from marian_wmt.recipe.extending import RecipeFile
+from marian_wmt.recipe.given_models import IMPORT, model_setting, refuse_own_result, require_models
 from marian_wmt.recipe.migration import kept_note
 from marian_wmt.recipe.parts import JoinedParts
 from marian_wmt.recipe.planning import kind_of, make_plan
@@ -49,6 +50,7 @@ class Experiment:
         recipe: str,
         *,
         data: Path | None = None,
+        model: Path | None = None,
         preset: str | None = None,
         out: Path | None = None,
         settings: Sequence[str] = (),
@@ -57,6 +59,7 @@ class Experiment:
         marian: str | None = None,
     ) -> None:
         file, changes = RecipeFile.read(recipe), [parse_setting(text) for text in settings]
+        changes += [model_setting(file, model)] if model else []
         for step in file.tree.get("steps").entries().values() if on else ():
             with suppress(UserError):  # a profile may name the user's own kinds; planning reports mistakes
                 kind_of(step, file.path)
@@ -67,8 +70,13 @@ class Experiment:
         self._data, self._digests = data, Digests(self.folder.digests)
         self.preset = named_preset(file.presets, preset) if preset else self._default_preset(file, changes)
         self.recipe = resolve(file, self.preset.name, changes)
-        self._corpora = Corpora(self.recipe, data, self._digests)
-        self.plan = make_plan(self.recipe, self._corpora, Store(self.folder.steps.absolute()))
+        refuse_own_result(self.recipe.tree.get("steps"), self.folder.path)
+        try:
+            self._corpora = Corpora(self.recipe, data, self._digests)
+            self.plan = make_plan(self.recipe, self._corpora, Store(self.folder.steps.absolute()))
+        except UserError:
+            require_models(self.recipe.tree.get("steps"))  # without them, the languages were only a guess
+            raise
 
     def _default_preset(self, file: RecipeFile, changes: list[Change]) -> PresetChoice:
         is_data_set = any(key.partition(".")[0] == "data" and value.plain() for key, value in changes)
@@ -127,7 +135,7 @@ class Experiment:
         return [*self.mistakes(), *self.missing()]
 
     def missing(self) -> list[str]:
-        """List what a run needs and a plan does not: the files of its corpora, and Slurm."""
+        """List what a run needs and a plan does not: its model, the files of its corpora, and Slurm."""
         found = self._failed_checks(node for node in self.pending() if _lacks_files(node))
         if self.profile.slurm and not commands.is_installed():
             found.insert(0, "Slurm's `sbatch` is not on PATH. Run this on a login node, or leave --on out.")
@@ -230,7 +238,8 @@ class Experiment:
 
 
 def _lacks_files(node: Node) -> bool:
-    return isinstance(node.step, Read) and not node.step.parts
+    step = node.step
+    return not step.parts if isinstance(step, Read) else step.kind == IMPORT and "path" not in step.settings()
 
 
 def _training_gpus(requests: Requests) -> int:

@@ -11,13 +11,14 @@ from marian_wmt.core.plan import Plan
 from marian_wmt.core.step import Artifact, Output, Step
 from marian_wmt.core.store import Store
 from marian_wmt.recipe import catalog, extending
+from marian_wmt.recipe.conditions import applicable
 from marian_wmt.recipe.corpora import Corpora, HeldOutSet
 from marian_wmt.recipe.leaks import LeakGuard, refuse_leaks
 from marian_wmt.recipe.migration import add_earlier_cleaning
 from marian_wmt.recipe.recipe import Point, Recipe
 from marian_wmt.recipe.tree import Tree, validate
 from marian_wmt.steps import kinds
-from marian_wmt.steps.artifacts import Corpus
+from marian_wmt.steps.artifacts import Corpus, ImportedSystem, Model
 from marian_wmt.steps.decoding.report import Report
 
 MAX_CHAIN = 100
@@ -80,7 +81,8 @@ class _Planner:
     def _point(self, point: Point, steps: Tree, skips: bool) -> tuple[str, Tree, Report] | None:
         """Plan the steps at one point of the grid, and return the report there, if the recipe has one."""
         self._at = point
-        self._steps = {name: step for name, step in steps.entries().items() if step.plain()}
+        written = {name: step for name, step in steps.entries().items() if step.plain()}
+        self._steps = applicable(written, self._corpora)
         self._guard = LeakGuard(self._steps, self._corpora)
         self._outputs: dict[str, Artifact] = {}
         self._grid_values_used: dict[str, Point] = {}
@@ -161,15 +163,32 @@ class _Planner:
         kind, settings = kind_of(tree, self._recipe.path), tree.without("do", "optional")
         if tree.get("do").value == "clean":
             settings = self._guard.excluding_sets(name, settings)
-        if "arch" in settings.children:
-            arch = suited_architecture(settings)
-            if (written := repr(arch.plain())) not in self._architectures:
-                self._architectures[written] = extending.architecture(arch)
-            settings.children["arch"] = self._architectures[written]
         self._open.append(name)
+        if "arch" in settings.children:
+            settings.children["arch"] = self._architecture(suited_architecture(settings))
         step = validate(kind, settings, f"step '{name}'", self._defaults, self._resolve)
         self._open.pop()
         return step
+
+    def _architecture(self, arch: Tree) -> Tree:
+        """Return Marian's options for an `arch`, which may also name a step whose model lends its own."""
+        name = arch.value
+        if (
+            isinstance(name, str)
+            and name in self._steps
+            and name not in catalog.built_in(catalog.ARCHITECTURES)
+        ):
+            try:
+                lender = self._resolve(name)
+            except ValueError as error:
+                raise arch.error(f"`arch` {error}.") from None
+            model = lender.network if isinstance(lender, ImportedSystem) else lender
+            if not isinstance(model, Model):
+                raise arch.error(f"`arch` needs an architecture or a model, but '{name}' gives {model.noun}.")
+            return Tree.wrap(arch.place, model.shape | {"max-length": model.max_length})
+        if (written := repr(arch.plain())) not in self._architectures:
+            self._architectures[written] = extending.architecture(arch)
+        return self._architectures[written]
 
     def _report(self, name: str) -> Report:
         """Make the report at this point, with the systems that the grid varies under their labels."""

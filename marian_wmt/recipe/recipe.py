@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.recipe import catalog
 from marian_wmt.recipe.extending import SECTIONS, RecipeFile, laid_over
+from marian_wmt.recipe.given_models import default_pair, with_model_paths
 from marian_wmt.recipe.tree import Tree, validate
 from marian_wmt.recipe.variables import Variables, followers, variables_in, with_shared_settings
 from marian_wmt.steps.artifacts import Language
@@ -142,6 +143,9 @@ def resolve(file: RecipeFile, preset: str | None, settings: Sequence[Change]) ->
         if key.partition(".")[0] in set(SECTIONS) - {"steps"} - file.variables:
             raise value.error(f"a grid varies variables and settings of steps, not `{key}`. Remove it.")
     tree = trees[0][1]
+    if absent := [side for side in ("source", "target") if tree.get(side).plain() is None]:
+        pair = default_pair(tree.get("steps"))
+        tree = tree.merged(Tree.wrap(tree.place, {side: pair[side] for side in absent if pair}))
     written = Tree.of(tree.place, {name: tree.get(name) for name in _Heading.model_fields})
     heading = validate(_Heading, written, "the recipe", {"title": file.path.stem})
     if heading.source == heading.target:
@@ -210,8 +214,9 @@ class _Changer:
                 tree = laid_over(tree, change if "grid" in change.children else variables.fill(change))
         if varied:
             kept = {name: value for name, value in values.entries().items() if name in varied}
-            return tree.merged(variables.fill(Tree.of(tree.place, kept).under("settings")))
-        return Tree.of(tree.place, tree.children | {"steps": with_shared_settings(tree.get("steps"))})
+            tree = tree.merged(variables.fill(Tree.of(tree.place, kept).under("settings")))
+        steps = tree.get("steps") if varied else with_shared_settings(tree.get("steps"))
+        return Tree.of(tree.place, tree.children | {"steps": with_model_paths(steps)})
 
     def _placed(self, key: str, value: Tree, variables: set[str]) -> Tree:
         """Nest a change where it belongs: under `settings`, under `steps`, or in its own section."""

@@ -126,5 +126,5 @@ class PairEncoder:
             tags = columns[2] if language in self._tagged else repeat(self._fixed_tags.get(language, ""))
             for pieces, tag in zip(side, tags, strict=False):
                 if tag and pieces:
-                    pieces.insert(0, tag)
+                    pieces[:0] = tag.split()
         return list(zip(*sides, strict=True))

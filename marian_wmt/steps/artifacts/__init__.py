@@ -1,7 +1,7 @@
 """What the steps hand to each other, and where each keeps its files."""
 
 from marian_wmt.corpus.labels import DOCUMENTS, ORIGINS, SCORES
-from marian_wmt.steps.artifacts.models import Model, Name, System, Training, Vocabulary
+from marian_wmt.steps.artifacts.models import ImportedSystem, Model, Name, System, Training, Vocabulary
 from marian_wmt.steps.artifacts.text import (
     Bitext,
     Blocks,
@@ -24,6 +24,7 @@ __all__ = [
     "Blocks",
     "Corpus",
     "CorpusOrShard",
+    "ImportedSystem",
     "Language",
     "Model",
     "Mono",

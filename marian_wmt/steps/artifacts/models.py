@@ -2,11 +2,11 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import AddStep, Artifact, Job, Step
@@ -14,6 +14,7 @@ from marian_wmt.corpus.text import read_lines
 from marian_wmt.engine.marian import checkpoints
 from marian_wmt.model.folder import SUBFOLDER, WEIGHTS_FILE, link_model, save_model
 from marian_wmt.steps.artifacts.text import Bitext, Corpus, Text
+from marian_wmt.training.lending import NETWORK, LentNetwork
 
 if TYPE_CHECKING:
     from marian_wmt.preprocessing.encoder import Encoder
@@ -40,6 +41,20 @@ class Vocabulary(Artifact):
     """About how many pieces a language has, for estimates at planning."""
     chained: bool = False
     """Whether each language has a chain of its own files. Otherwise one SentencePiece model is all."""
+    digest: str = ""
+    """A hash of its pieces, if they are known at planning, as an imported model's are."""
+
+    @classmethod
+    def _resolve(cls, value: object, info: ValidationInfo) -> Self:
+        """Let a model stand for its vocabulary."""
+        given = _network(value, info)
+        return super()._resolve(given.vocabulary if isinstance(given, TrainedNetwork) else given, info)
+
+    def differs_from(self, other: "Vocabulary") -> bool:
+        """Tell whether planning can see that two vocabularies are not the same."""
+        if self.digest and other.digest:
+            return self.digest != other.digest
+        return not (self.digest or other.digest) and self.key != other.key
 
     @property
     def path(self) -> Path:
@@ -110,6 +125,8 @@ class TrainedNetwork(Direction):
     parameters: int
     augmented: tuple[str, ...] = ()
     """The kinds of augmentation that the weights have ever been trained on."""
+    prompt: dict[str, str] = field(default_factory=dict)
+    """By language, the tag that it is given when it translates. Of models, only imported ones say so here."""
 
     @property
     def expected_bytes(self) -> float:
@@ -127,8 +144,6 @@ class Training(TrainedNetwork):
     """The last checkpoints that it keeps, besides the best window of each size in `windows`."""
     windows: tuple[int, ...]
     dev: Bitext | None
-    prompt: dict[str, str]
-    """By language, the tag that its models are given when they translate."""
     longest_average: int | None
     """The most checkpoints that an average may span, if its blocks were sized for that."""
     stops_early: bool = False
@@ -156,7 +171,7 @@ class Training(TrainedNetwork):
         """Make a model folder of the mean of some of its checkpoints."""
         folder.mkdir(exist_ok=True)
         checkpoints.average(saves, folder / WEIGHTS_FILE)
-        source_tags, target_tags = ([tag] if (tag := self.prompt.get(side)) else [] for side in self.pair)
+        source_tags, target_tags = (self.prompt.get(side, "").split() for side in self.pair)
         save_model(
             folder,
             folder / WEIGHTS_FILE,
@@ -189,7 +204,89 @@ class Model(TrainedNetwork, System):
 
     noun = "a single model, as a `checkpoint` step makes it"
 
+    @classmethod
+    def _resolve(cls, value: object, info: ValidationInfo) -> Self:
+        """Let an imported model stand for its network."""
+        return super()._resolve(_network(value, info), info)
+
+    def require_trainable(self) -> None:
+        """Refuse a model that no training can start from."""
+
     @property
     def weights(self) -> Path:
         """The file of the network's weights."""
         return self.path / WEIGHTS_FILE
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedNetwork(Model):
+    """A model from outside the run, without its layers."""
+
+    quantized: bool = False
+
+    @property
+    def path(self) -> Path:
+        """The model folder."""
+        return self.folder / NETWORK
+
+    @property
+    def weights(self) -> Path:
+        """The file of the network's weights. An ensemble gives those of its first model."""
+        return self.folder / WEIGHTS_FILE
+
+    def require_trainable(self) -> None:
+        """Refuse the output of `marian convert`."""
+        if self.quantized:
+            raise UserError(
+                f"'{self.name}' is a .bin model, which Marian cannot train. "
+                "Name the .npz model that it was converted from, or `distill` it."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedSystem(System):
+    """A model from outside the run, with its layers. Where a step needs one, it gives its bare network."""
+
+    origin: Path | None = None
+    """The original, which planning can open."""
+    recorded_pair: tuple[str, str] | None = None
+    """The languages that the original names. They differ from `pair` if it is to be adapted to others."""
+    layers: tuple[str, ...] = ()
+    lent: LentNetwork
+
+    @property
+    def expected_bytes(self) -> float:
+        """The size of the weights in float32."""
+        return 4 * self.lent.parameters * self.lent.checkpoints
+
+    @property
+    def network(self) -> ImportedNetwork:
+        """The same step's model without its layers: of a reranked model, that is its best member."""
+        lent, place = self.lent, dict[str, Any](name=self.name, key=self.key, folder=self.folder)
+        vocabulary = Vocabulary(
+            **place,
+            languages=self.pair,
+            tags=lent.tags,
+            shared=lent.shared,
+            expected_pieces=lent.pieces,
+            chained=lent.chained,
+            digest=lent.digest,
+        )
+        return ImportedNetwork(
+            **place,
+            source=self.source,
+            target=self.target,
+            vocabulary=vocabulary,
+            shape=lent.shape,
+            max_length=lent.max_length,
+            parameters=lent.parameters,
+            augmented=lent.augmented,
+            prompt={language: tag for language, tag in zip(self.pair, lent.prompt, strict=True) if tag},
+            quantized=lent.quantized,
+        )
+
+
+def _network(value: object, info: ValidationInfo) -> object:
+    """Look up the step that `value` names, and give an imported model as its bare network."""
+    given = info.context["resolve"](value) if isinstance(value, str) and info.context else value
+    return given.network if isinstance(given, ImportedSystem) else given

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
@@ -13,6 +13,7 @@ from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.rows import read_rows, read_text_rows, sample
 from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.engine.marian import checkpoints, training_log
+from marian_wmt.engine.marian.architecture import differing_option
 from marian_wmt.engine.marian.config import BlockOrder, TrainingData, schedule, training_config
 from marian_wmt.engine.marian.process import Marian, Options, config_text
 from marian_wmt.engine.marian.settings import CorpusSize, TrainingSettings, check_with_marian
@@ -22,6 +23,7 @@ from marian_wmt.steps.artifacts import Bitext, Language, Model, Pair, Pairs, Pie
 from marian_wmt.training import blocks
 from marian_wmt.training.aligned_words import ALIGNED_PAIRS
 from marian_wmt.training.augmentation import Augmentation, AugmentationSetting, Augmenter
+from marian_wmt.training.lending import written_pieces
 from marian_wmt.training.selection import WINDOWS_FILE, TrainingFacts, WindowSearch
 
 USUAL_AVERAGE = 8
@@ -45,7 +47,7 @@ class Encode(Step[Pieces]):
     vocab: Vocabulary
     max_length: Count
     prompt: dict[str, str] = {}  # noqa: RUF012
-    """By language, a tag for every line, as a dev set needs it."""
+    """By language, a tag for every line, as a dev set or an imported model needs it."""
     augment: Augmentation | None = None
     source: Language | None = None
     """The language that `augment` treats as the source."""
@@ -55,7 +57,7 @@ class Encode(Step[Pieces]):
         return Pieces(
             languages=data.languages,
             expected_lines=data.expected_lines,
-            prompt=data.prompt,
+            prompt=data.prompt or self.prompt,
             blocks=data.blocks,
         )
 
@@ -111,12 +113,31 @@ class Train(Step[Training]):
     """`dev` as text, filled in by `expand`."""
     augment: AugmentationSetting = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _lent_by_init(cls, settings: Any, info: ValidationInfo) -> Any:
+        """Without an `arch`, take the architecture of `init`, and its vocabulary unless another is named."""
+        if isinstance(settings, dict) and settings.get("init") and "arch" not in settings:
+            return {"arch": {}, "vocab": settings["init"]} | settings
+        return settings
+
     @property
     def training(self) -> TrainingSettings:
-        """The settings that `arch` and `marian` add up to."""
+        """The settings that `arch` and `marian` add up to. `init` gives what they leave out of its shape."""
         untied = {} if self.vocab.shared else {"tied-embeddings-all": False, "tied-embeddings": True}
-        settings = TrainingSettings.parse(untied | self.arch | self.marian)
+        lent = self.init.shape | {"max-length": self.init.max_length} if self.init and self._borrows else {}
+        settings = TrainingSettings.parse(untied | lent | self.arch | self.marian)
         return replace(settings, beside_decoder=bool(self.windows))
+
+    @property
+    def _borrows(self) -> bool:
+        """Whether the shape comes from `init`: there is no `arch`, or `init` stems from outside the run."""
+        return bool(self.init and (not self.arch or self.init.vocabulary.digest))
+
+    @property
+    def _prompt(self) -> dict[str, str]:
+        """By language, the tag to translate with: that of the data, or else that of `init`."""
+        return self.data.prompt or (self.init.prompt if self.init else {})
 
     @property
     def options(self) -> Options:
@@ -144,25 +165,34 @@ class Train(Step[Training]):
             source=source,
             target=target,
             vocabulary=self.vocab,
-            shape=settings.shape,
+            shape=(self.init.shape if self.init and self._borrows else {}) | settings.shape,
             max_length=settings.options["max-length"],
             parameters=settings.parameters(self.vocab.expected_pieces),
             augmented=self._augmented,
             keep=max(self.keep_checkpoints, 0, *self.windows),
             windows=self.windows,
             dev=self.dev if isinstance(self.dev, Bitext) else self.windows_dev,
-            prompt=self.data.prompt,
+            prompt=self._prompt,
             stops_early=bool(settings.options["early-stopping"]),
             longest_average=self._block_checkpoints if in_blocks and not in_blocks.checkpoints else None,
         )
         if self.windows:
             output.require_dev()
-        if self.init and (self.init.vocabulary.key, self.init.shape) != (self.vocab.key, output.shape):
-            raise UserError(
-                f"cannot start from '{self.init.name}', whose vocabulary or architecture differs. "
-                "Give both the same, or set `init` to null."
-            )
+        if self.init:
+            self._check_init(self.init, output.shape)
         return output
+
+    def _check_init(self, init: Model, shape: Options) -> None:
+        init.require_trainable()
+        theirs, ours = init.vocabulary, self.vocab
+        same_pieces = theirs.key == ours.key or (ours.digest and theirs.digest == ours.digest)
+        if differing := differing_option(init.shape, shape) if same_pieces else "vocab":
+            raise UserError(
+                f"cannot start from '{init.name}', whose vocabulary or architecture differs in "
+                f"`{differing}`. Leave out `vocab` and `arch` to take its own, or set `init` to null."
+            )
+        if init.pair == self._languages[::-1] and not ours.shared:
+            raise UserError(f"cannot start from '{init.name}', which has another direction. Check `init`.")
 
     def _check_inputs(self, source: str, target: str) -> None:
         self.data.require(source, target)
@@ -182,9 +212,12 @@ class Train(Step[Training]):
         encode = partial(Encode, vocab=self.vocab, max_length=self.options["max-length"])
         encoded, source = {}, self._languages[0] if self.augment else None
         if isinstance(self.data, Pairs):
-            encoded["data"] = add("data", encode(data=self.data, augment=self.augment, source=source))
+            fixed = {} if self.data.prompt else self._prompt
+            encoded["data"] = add(
+                "data", encode(data=self.data, prompt=fixed, augment=self.augment, source=source)
+            )
         if isinstance(self.dev, Pairs):
-            encoded["dev"] = add("dev", encode(data=self.dev, prompt=self.data.prompt))
+            encoded["dev"] = add("dev", encode(data=self.dev, prompt=self._prompt))
         return self.model_copy(update={**encoded, "windows_dev": self.dev if self.windows else None})
 
     def resources(self) -> Resources:
@@ -279,8 +312,8 @@ class Train(Step[Training]):
 
     def _target_pieces(self) -> set[str]:
         assert isinstance(self.data, Pieces), "`expand` encodes the data"
-        inherited = ModelFolder.open(self.init.path).target_pieces if self.init else None
-        return {*read_lines(self.data.inventory(self._languages[1])), *(inherited or ())}
+        inherited = written_pieces(ModelFolder.open(self.init.path)) if self.init else ()
+        return {*read_lines(self.data.inventory(self._languages[1])), *inherited}
 
     def _planned_data(self) -> TrainingData:
         return self._training_data(CorpusSize(self.data.expected_lines))
