@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
+from events import read_curves
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Gpu, Hardware
@@ -122,6 +124,32 @@ def test_a_resumed_training_ends_with_the_weights_of_an_unbroken_one(files, trai
     state = run(files, tmp_path)
     assert (state.update, list(checkpoints.numbered(tmp_path))) == (30, [10, 20, 30])
     assert same_weights(tmp_path / "model.npz", trained / "model.npz")
+    curves, unbroken = read_curves(tmp_path), read_curves(trained)
+    assert curves["train/cost"] == [(u, pytest.approx(cost, 1e-3)) for u, cost in unbroken["train/cost"]]
+    assert curves["train/learning_rate"] == unbroken["train/learning_rate"]
+    assert [update for update, _ in curves["dev/bleu"]] == ([25, 30] if expected == 25 else [30])
+
+
+def test_a_running_tensorboard_sees_the_curves_grow_and_forgets_repeated_updates(files, tmp_path):
+    viewer, seen = EventAccumulator(str(tmp_path)), set()
+
+    def look(state):
+        if "train/cost" in viewer.Reload().Tags()["scalars"]:
+            seen.add(viewer.Scalars("train/cost")[-1].step)
+
+    train(
+        Marian.locate(),
+        TrainingSettings.parse(OPTIONS | {"after": "15u"}),
+        files,
+        tmp_path,
+        CORE,
+        on_progress=look,
+    )
+    assert seen == {5, 10, 15}
+    (tmp_path / "model.iter15.npz").unlink()
+    cut_the_optimizer(tmp_path)
+    run(files, tmp_path, after="20u")
+    assert [point.step for point in viewer.Reload().Scalars("train/cost")] == [5, 10, 15, 20]
 
 
 def test_a_cut_checkpoint_before_a_whole_one_is_dropped(files, tmp_path):

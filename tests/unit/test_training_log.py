@@ -11,6 +11,7 @@ def test_every_form_of_line():
         "Ep. 1 : Up. 5 : Sen. 1,250 : Cost 3.39 * 220 @ 58 after 220 : Time 0.04s : 6211.06 words/s : gNorm 2"
     )
     assert parse(TIME + summed) == Update(1, 5, 1250, 3.39, 6211.06)
+    assert parse(f"{TIME}{summed} : L.r. 5.0000e-03").learning_rate == 0.005
     assert math.isnan(parse(TIME + "Ep. 2 : Up. 9 : Sen. 1 : Cost -nan : Time 0.4s : 8.0 words/s").cost)
     stalled = "[valid] Ep. 1 : Up. 20 : bleu : 0 : stalled 1 times (last best: 0)"
     assert parse(TIME + stalled) == Validation(20, "bleu", 0)

@@ -10,6 +10,7 @@ from shutil import which
 
 import pytest
 from commands import COMMAND
+from events import read_curves
 from long_runs import TRAINING, wait_for
 from private_slurm import is_available, running_slurm
 from small_runs import BRIEF, step_folder, write_data
@@ -87,6 +88,8 @@ class Run:
         """No save is due, so each resumption comes from the save at a stop."""
         updates = [int(update) for update in re.findall(r"Up\. (\d+) : Sen\.", self.log())]
         assert updates == sorted(set(updates))
+        drawn = [update for update, _ in read_curves(step_folder(self.out, "fit"))["train/cost"]]
+        assert drawn and drawn == sorted(set(drawn)) and drawn[0] == updates[0]
 
 
 @pytest.fixture
@@ -141,6 +144,7 @@ def test_a_training_is_never_doubled_and_saves_when_cancelled_or_requeued(run):
         job = run.trainer(resumed=0)
         assert "Submitted 0 steps; 2 were in the queue already" in run.submit()
         assert "Slurm has jobs for" in run.refuse(*run.local, "--out", run.out)
+        assert "Slurm has jobs for" in run.refuse("recipe", "prune", run.out)
         assert f"job {job} is running fit-" in run.refuse(*run.arguments, "--set=fit.marian.seed=2")
         assert re.search(rf"fit +running .* job {job}: update", run.status())
         assert "Cancelled 2 jobs" in run.succeed("recipe", "cancel", run.out)
@@ -150,6 +154,7 @@ def test_a_training_is_never_doubled_and_saves_when_cancelled_or_requeued(run):
     assert re.search(r"fit +stopped", run.status())
     assert "Training interrupted" in run.succeed("recipe", "logs", run.out, "fit")
 
+    assert "nothing to prune" in run.succeed("recipe", "prune", run.out)
     assert "Submitted 2 steps" in run.submit()
     job = run.trainer(resumed=1)
     run.slurm("scancel", "--signal=URG", job)  # as ahead of the time limit
