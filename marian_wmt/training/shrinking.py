@@ -49,15 +49,15 @@ def _hidden_size(shape: Shape, side: str) -> int:
 def shrunk_weights(tensors: Mapping[str, Any], teacher: Shape, student: Shape) -> dict[str, Any]:
     """Pick the student's tensors from the teacher's `tensors`.
 
-    Each layer of the student stands for a run of the teacher's. It takes the self-attention of the run's
-    first layer, which reads the same input, and all else from the last, which writes the same output.
+    Each layer of the student stands for a run of the teacher's. It is the first of them, which reads the
+    same input, with the closing layer norm of the last, whose scale the rest of the model expects.
     """
     shrunk = {name: tensor for name, tensor in tensors.items() if not _LAYER.fullmatch(name)}
     for side, depth in _DEPTHS.items():
         ends = [number * teacher[depth] // student[depth] for number in range(student[depth] + 1)]
         for number in range(1, len(ends)):
             first, last = (_layer(tensors, side, own) for own in (ends[number - 1] + 1, ends[number]))
-            layer = last | {part: tensor for part, tensor in first.items() if part.startswith("self_")}
+            layer = first | {part: tensor for part, tensor in last.items() if part.startswith("ffn_ffn_ln")}
             layer |= _strongest_units(layer, _hidden_size(student, side))
             shrunk |= {f"{side}_l{number}_{part}": tensor for part, tensor in layer.items()}
     return shrunk
