@@ -76,7 +76,9 @@ class Teach(Step[Text]):
         rows: Iterator[Row] = (tuple(map(str.encode, pair)) for pair in pairs)
         lines = write_rows(self.output().files(job.folder), rows)
         choice = f"; for {changed:,} the reference chose another than the best" if guided else ""
-        return Outcome(f"{lines:,} lines with {translator.engine}{choice}", {"lines": lines, "changed": changed})
+        return Outcome(
+            f"{lines:,} lines with {translator.engine}{choice}", {"lines": lines, "changed": changed}
+        )
 
 
 def closest(lists: Sequence[Sequence[str]], references: Sequence[str], language: str) -> list[int]:
@@ -88,4 +90,6 @@ def closest(lists: Sequence[Sequence[str]], references: Sequence[str], language:
     bleu, sizes = Bleu(language), list(map(len, lists))
     segments = np.repeat(np.arange(len(lists)), sizes)
     statistics = bleu.statistics([text for texts in lists for text in texts], segments, [references])
-    return [int(scores.argmax()) for scores in np.split(bleu.sentence_score(statistics), np.cumsum(sizes)[:-1])]
+    return [
+        int(scores.argmax()) for scores in np.split(bleu.sentence_score(statistics), np.cumsum(sizes)[:-1])
+    ]

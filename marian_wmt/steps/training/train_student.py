@@ -106,7 +106,13 @@ class TrainStudent(Step[Training]):
             arch |= {"prime": False}
         vocab = start.vocabulary if start else self.vocab
         return Train(
-            pair=self.pair, data=self.data, dev=self.dev, vocab=vocab, arch=arch, init=start, augment=self.augment
+            pair=self.pair,
+            data=self.data,
+            dev=self.dev,
+            vocab=vocab,
+            arch=arch,
+            init=start,
+            augment=self.augment,
         )
 
 
