@@ -53,7 +53,7 @@ def test_distil_a_model(tmp_path):
     brief = " ".join(f"--set '{setting}'" for setting in BRIEF)
     edits = {
         r"recipe (run|plan) .*": rf"\g<0> --preset demo {brief}",
-        r"recipe run(.*dim-ffn)": r"recipe plan\1",
+        r"recipe run(.*dim-ffn=768)": r"recipe plan\1",
     }
 
     transcript = follow("distil-a-model", tmp_path, edits)
@@ -154,7 +154,7 @@ def test_each_preset_fits_its_machines(preset, cores, gpus, tmp_path):
     [
         (ALL, ["--pair", "en-cs"], "translates cs-en, not en-cs"),
         (["train.cs", "mono.cs"], [], "train.en"),
-        (["mono.en"], [], "train.cs"),
+        (["mono.en"], [], "mono.cs or train"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(files, arguments, words, tmp_path):
