@@ -54,7 +54,7 @@ presets:
     mono_lines: 4M
     shards: 8
     max_vocab_size: 16k
-  gpu:
+  gpu: &gpu
     arch: {extends: student-gpu, mini-batch-words: 24000}
     reverse_arch: base-fitted
     length: 10e,300000u
@@ -64,6 +64,12 @@ presets:
     system_lines: 2M
     mono_lines: 25M
     shards: 32
+  wmt:  # for a Czech-English teacher of either direction; --data replaces these corpora
+    <<: *gpu
+    shards: 100
+    data.train: [{czeng: train, lines: 61M}]
+    data.dev: [{sacrebleu: wmt18}]
+    data.test: [{sacrebleu: wmt21}]
 
 steps:
   teacher: {do: import_model, path: $model}

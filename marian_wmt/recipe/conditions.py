@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.core.errors import suggest
 from marian_wmt.core.step import listed
 from marian_wmt.recipe.corpora import Corpora
 from marian_wmt.recipe.tree import Tree
@@ -14,11 +14,6 @@ SETTING = "if_data"
 def applicable(steps: dict[str, Tree], corpora: Corpora) -> dict[str, Tree]:
     """Return the steps whose corpora exist. Their settings and lists no longer name the other steps."""
     absent = {name for name, step in steps.items() if not _has_data(step.get(SETTING), corpora)}
-    for step in (step for name, step in steps.items() if name not in absent):
-        parts = step.get("parts").value
-        if isinstance(parts, list) and parts and set(map(str, parts)) <= absent:
-            needed = (map(corpora.canonical, listed(steps[part].get(SETTING).plain())) for part in parts)
-            raise UserError(f"the recipe needs the corpus {' or '.join(map(' and '.join, needed))}. Add it to --data.")
     return {
         name: _without(step.without(SETTING), absent) for name, step in steps.items() if name not in absent
     }

@@ -49,8 +49,13 @@ class Corpora:
         return self._steps[name]
 
     def has(self, name: str) -> bool:
-        """Tell whether the user gives the corpus `name`. One whose files are incomplete counts as given."""
+        """Tell whether the user gives the corpus `name`. One whose files are incomplete counts as given.
+
+        So does `train` unless there is other source text, since no recipe can do without any.
+        """
         corpus, _, side = name.partition(".")
+        if name == "train" and not self.has(f"mono.{self._pair[0]}"):
+            return True
         if self.generated or ((tree := self.written.get(corpus)) and (not side or tree.get(side).plain())):
             return True
         return self._is_held_out(name) or self._files.holds(name)
@@ -87,7 +92,7 @@ class Corpora:
             step.get("do").value == "clean" and "exclude" not in step.entries()
             for _, steps in self._recipe.steps
             for step in steps.entries().values()
-            if "train" in names_in(step)
+            if "train" in names_in(step.without("if_data"))
         )
 
 

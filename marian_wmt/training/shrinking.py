@@ -33,7 +33,7 @@ def why_not_shrinkable(teacher: Shape, limits: Shape) -> str | None:
 
 
 def shrunk_shape(teacher: Shape, limits: Shape) -> dict[str, Any]:
-    """Give the teacher's shape with at most the layers of `limits`, and its feed-forward units per dimension."""
+    """Cut the teacher's shape to the layers of `limits`, and to its feed-forward units per dimension."""
     shape = dict(teacher)
     for side, depth in _DEPTHS.items():
         shape[depth] = min(teacher[depth], limits[depth])

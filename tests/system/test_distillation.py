@@ -105,6 +105,16 @@ def test_the_steps_follow_the_corpora(files, expected, tmp_path):
     assert optional & planned(tmp_path, files=files).keys() == expected
 
 
+def test_dev_and_test_are_held_out_of_a_lone_file_of_pairs(tmp_path):
+    write_lines(tmp_path / "pairs.tsv", map("\t".join, PAIRS))
+    with pytest.warns(UserWarning, match="held out"):
+        plan = steps(
+            recipe="distill", data=tmp_path / "pairs.tsv", model=tiny_models.model(), out=tmp_path / "run"
+        )
+    assert plan["dev"].kind == plan["test"].kind == "hold_out"
+    assert [corpus.name for corpus in plan["clean"].exclude] == ["dev", "test"]
+
+
 def test_a_reverse_model_inside_the_teacher_is_not_trained_again(tmp_path):
     teacher = tiny_models.copy(tiny_models.model(), tmp_path / "teacher")
     save_model(teacher / "members/back", teacher / "model.npz", tiny_models.vocabulary(), "en", "cs", 4, 1.0)
@@ -154,7 +164,7 @@ def test_each_preset_fits_its_machines(preset, cores, gpus, tmp_path):
     [
         (ALL, ["--pair", "en-cs"], "translates cs-en, not en-cs"),
         (["train.cs", "mono.cs"], [], "train.en"),
-        (["mono.en"], [], "mono.cs or train"),
+        (["mono.en"], [], "train.cs"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(files, arguments, words, tmp_path):

@@ -14,7 +14,7 @@ from marian_wmt.steps.data.join import ShardCount, Split
 
 
 class Teach(Step[Text]):
-    """Pairs each source line with the one of the model's `n_best` translations that is closest to its reference.
+    """Pairs each source line with that of its `n_best` translations which is closest to its reference.
 
     That is sequence-level interpolation (Kim and Rush, 2016). Text without references gets the model's best
     translation. Of a reranked model, only the best member translates.

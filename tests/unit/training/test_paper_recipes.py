@@ -70,7 +70,7 @@ def test_every_recipe_has_the_five_presets_and_an_estimate_of_its_disk(name):
 def test_an_update_is_as_large_on_one_gpu_as_on_eight(name):
     for step in (step for step in steps(name).values() if step.kind == "train"):
         one, eight = (yaml.safe_load(step.preview(gpus(count))) for count in (1, 8))
-        if one["mini-batch-fit"]:
+        if one.get("mini-batch-fit"):
             assert one["optimizer-delay"] == 8 * eight["optimizer-delay"]
         else:  # Marian splits a fixed batch
             assert one["mini-batch-words"] == eight["mini-batch-words"]
