@@ -57,6 +57,11 @@ class ModelCard:
             *self._scores(),
             "## Data",
             _table(["Corpus", "Content"], self._corpora()),
+            *(
+                f"The data of the imported model '{_text(step.name)}' is not listed here."
+                for step in self.lineage
+                if step.kind == _IMPORT
+            ),
             "## Recipe",
             f"The recipe was {_text(self.recipe)}. These of its steps made the model:",
             _table(["Step", "Kind", "Result"], self._steps()),

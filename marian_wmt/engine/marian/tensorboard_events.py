@@ -17,11 +17,11 @@ CurvePoint = tuple[int, str]
 
 
 class EventFile:
-    """The one event file in a training's folder.
+    """The event file of a training, in its folder.
 
-    A resumed training repeats the updates since its last save. So it writes the file anew from Marian's log,
-    up to that save, and no curve has two values for one update. Nothing is written or imported until Marian
-    reports its first update, so Marian starts no later.
+    A resumed training repeats the updates since its last save. So it empties the earlier file, and begins a
+    new one with what Marian's log has up to that save. No curve then has two values for one update. Nothing
+    is written or imported until Marian reports its first update, so Marian starts no later.
     """
 
     def __init__(self, folder: Path, earlier_log: Iterable[str], resumed: int) -> None:
@@ -43,7 +43,7 @@ class EventFile:
         now, records = time.time(), []
         if not self._path.exists():
             for earlier in self._folder.glob(f"{_PREFIX}*"):
-                earlier.unlink()
+                earlier.write_bytes(b"")  # a running TensorBoard would wait for a deleted one for ever
             restart = SessionLog(status=SessionLog.START)  # a running TensorBoard forgets the earlier file
             began = min((at for _, at in self._waiting.values()), default=now)
             records += [Event(wall_time=began, file_version="brain.Event:2")]
