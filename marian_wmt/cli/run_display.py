@@ -12,7 +12,6 @@ from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.plan import Node
 from marian_wmt.core.progress import Progress, duration
 from marian_wmt.recipe.experiment import Experiment
-from marian_wmt.report import results
 
 if TYPE_CHECKING:
     from marian_wmt.cli.live_bars import LiveBars
@@ -113,8 +112,10 @@ class RunDisplay:
 
 def print_results(out: Path) -> None:
     """Print the scores on every set, and a command that tries the model."""
-    if not (out / results.FILE).exists():
+    if not (report := out / "report.html").exists():
         return
+    from marian_wmt.report import results
+
     stored = results.RunResults.read(out / results.FILE)
     for part, about in stored.sets.items():
         print(f"Scores on {part}. {score_table(stored.on(part))}\n")
@@ -124,7 +125,7 @@ def print_results(out: Path) -> None:
         print(f"{stored.notice}\n")
     program = [sys.executable, "-m", "marian_wmt"] if sys.argv[0].endswith("__main__.py") else [sys.argv[0]]
     command = shlex.join([*program, "translate", str(out / "model")])
-    print(f"Report: {out / 'report.html'}")
+    print(f"Report: {report}")
     if stored.notice and all(about["pair"] == "cs-en" for about in stored.sets.values()):
         print(f"Try it: echo 'Mladý muž včera kupoval 2 litry mléka.' | {command}")
     else:

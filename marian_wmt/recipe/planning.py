@@ -4,7 +4,7 @@ import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.plan import Plan
@@ -19,7 +19,9 @@ from marian_wmt.recipe.recipe import Point, Recipe
 from marian_wmt.recipe.tree import Tree, validate
 from marian_wmt.steps import kinds
 from marian_wmt.steps.artifacts import Corpus, ImportedSystem, Model
-from marian_wmt.steps.decoding.report import Report
+
+if TYPE_CHECKING:  # a recipe without a report starts faster without its code
+    from marian_wmt.steps.decoding.report import Report
 
 MAX_CHAIN = 100
 MAX_STEPS = 50_000
@@ -78,7 +80,7 @@ class _Planner:
             raise self._corpora.written[name].error(f"no step uses the corpus '{name}'. Check its name.")
         return self._plan
 
-    def _point(self, point: Point, steps: Tree, skips: bool) -> tuple[str, Tree, Report] | None:
+    def _point(self, point: Point, steps: Tree, skips: bool) -> tuple[str, Tree, "Report"] | None:
         """Plan the steps at one point of the grid, and return the report there, if the recipe has one."""
         self._at = point
         written = {name: step for name, step in steps.entries().items() if step.plain()}
@@ -190,10 +192,9 @@ class _Planner:
             self._architectures[written] = extending.architecture(arch)
         return self._architectures[written]
 
-    def _report(self, name: str) -> Report:
+    def _report(self, name: str) -> "Report":
         """Make the report at this point, with the systems that the grid varies under their labels."""
-        report, grid = self._step(name), self._recipe.grid
-        assert isinstance(report, Report)
+        report, grid = cast("Report", self._step(name)), self._recipe.grid
         if name in self._varied:
             raise self._steps[name].error(
                 f"a grid has one report, so it cannot vary '{name}'. Vary other steps."
