@@ -44,6 +44,7 @@ def machine_code(kernel: Kernel[..., Any], types: tuple[ArgumentType, ...]) -> b
 
 def object_file(entry: Any, signature: Any, name: str) -> bytes:
     """Compile the function that `kernel_store` is to load. `name` stands for it in errors."""
+    binding.initialize_native_asmparser()
     compiled = numba.cfunc(signature, error_model="numpy")(entry)
     module = binding.parse_assembly(compiled.inspect_llvm())
     module.get_function(compiled.native_name).name = ENTRY

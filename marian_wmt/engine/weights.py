@@ -1,11 +1,12 @@
 """Read and write Marian's weight files. NumPy is imported only for the tensors themselves."""
 
+import re
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import xxhash
 import yaml
@@ -111,6 +112,14 @@ def save_weights(path: Path, options: Mapping[str, Any], named: Mapping[str, Any
     arrays[CONFIG] = np.frombuffer(yaml.safe_dump(dict(options)).encode() + b"\0", "int8")
     with path.open("wb") as file:
         np.savez(file, **arrays)
+
+
+def tensor_shape(file: IO[bytes]) -> tuple[int, ...]:
+    """Read the shape in the header of an `.npy` file. Importing NumPy would take longer than all of them."""
+    shape = re.search(rb"'shape': ?\(([\d, ]*)\)", file.read(256))
+    if not shape:
+        raise ValueError("not a tensor")
+    return tuple(map(int, shape[1].replace(b",", b" ").split()))
 
 
 def tensor_sizes(path: Path) -> list[int]:

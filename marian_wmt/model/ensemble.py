@@ -14,7 +14,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.files import digest
 from marian_wmt.engine.ct2.conversion import unsupported_option
 from marian_wmt.engine.decoding import END, UNKNOWN
-from marian_wmt.engine.weights import architecture, is_binary, is_pre_norm
+from marian_wmt.engine.weights import architecture, is_binary, is_pre_norm, tensor_shape
 from marian_wmt.model.codec import Codec
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.preprocessing.bpe import JOINER
@@ -133,8 +133,6 @@ def _checkpoint_weights(models: Sequence[ModelFolder], given: Sequence[float] | 
 
 def _check_tensors(path: Path, options: Mapping[str, Any], source_size: int, target_size: int) -> None:
     """Refuse a Transformer that lacks a tensor, or has one of the wrong shape. Only headers are read."""
-    from numpy.lib.format import read_array_header_1_0, read_magic
-
     damaged, way_out = f"{path} is damaged", "Copy or download it again."
     for name in ("dim-emb", "enc-depth", "dec-depth", "transformer-heads"):
         if type(options.get(name)) is not int:
@@ -147,8 +145,7 @@ def _check_tensors(path: Path, options: Mapping[str, Any], source_size: int, tar
         for name, shape in expected.items():
             try:
                 with archive.open(f"{name}.npy") as file:
-                    read_magic(file)
-                    found = read_array_header_1_0(file)[0]
+                    found = tensor_shape(file)
             except (KeyError, ValueError, zipfile.BadZipFile) as error:
                 raise UserError(
                     f"{damaged}: the tensor {name} is missing or unreadable. {way_out}"
