@@ -44,7 +44,7 @@ def translate(
     top_k: Annotated[int | None, Option(help="Sample from this many likeliest pieces.")] = None,
     top_p: Annotated[float | None, Option(help="Sample from this much of the probability.")] = None,
     temperature: Annotated[float | None, Option(help="Sample at this temperature. Default: 1.")] = None,
-    seed: Annotated[int | None, Option(help="Make sampling repeatable, with a single worker.")] = None,
+    seed: Annotated[int | None, Option(help="Make sampling repeatable.")] = None,
     source_tag: Annotated[
         list[str] | None, Option(metavar="TAG", help="Put this tag before every source, as in '>>deu<<'.")
     ] = None,

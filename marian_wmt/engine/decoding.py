@@ -29,7 +29,7 @@ class Sampling:
     """Keep the fewest pieces that hold this much probability. With neither limit, keep all."""
     temperature: float = 1.0
     seed: int | None = None
-    """Makes the output repeatable. The engines then need a single worker."""
+    """Makes the output repeatable. Marian and CTranslate2 then need a single worker."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class Decoder(Protocol):
     name: str
     batch_size: int
     """How many sources it decodes best at once, with a beam of 4."""
+    maxi_batch: int
+    """How many lines to sort into batches at a time. With fewer, it starts sooner, but has more padding."""
 
     def running(self, request: Request) -> AbstractContextManager[Submit]:
         """Decode batches until the block ends; those still queued then are dropped."""

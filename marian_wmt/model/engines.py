@@ -93,10 +93,7 @@ def _builtin(
     vocabularies = (ensemble.source.tokens, ensemble.target.tokens)
     outputs = ensemble.shortlist() if quantize else range(len(ensemble.target.tokens))
     models = LoadedModels(paths, weights, vocabularies, outputs, quantize, ensemble.first.cached)
-    others = EngineOptions(Hardware(options.hardware.cores), "auto", options.marian, options.exact)
-    return BuiltinDecoder(
-        models, options.hardware.cores, ensemble.right_to_left, lambda: _other_decoder(ensemble, others)
-    )
+    return BuiltinDecoder(models, options.hardware.cores, ensemble.right_to_left)
 
 
 def _other_decoder(ensemble: Ensemble, options: EngineOptions) -> Decoder:

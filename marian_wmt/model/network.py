@@ -45,7 +45,9 @@ class Network:
     def translate(self, lines: Iterable[SourceLine], call: Call) -> HypothesisLists:
         """Yield each line's best translation, its n-best list or its samples. A blank line has one entry."""
         decoding = _Decoding(self._ensemble, call, self._decoder.batch_size)
-        size = 1 if call.line_buffered else max(MAXI_BATCH_LINES // decoding.outputs_per_line, 256)
+        size = 1 if call.line_buffered else decoding.lines_held
+        if not call.search.sampling:  # samples depend on their batches, and must not on the number of cores
+            size = min(size, self._decoder.maxi_batch)
         with self._decoder.running(decoding.request) as submit:
             texts = maxi_batches((line.text for line in lines), size)
             queued = (_MaxiBatch(decoding, batch, submit) for batch in texts)
@@ -64,7 +66,9 @@ class _Decoding:
             raise UserError("A right-to-left model writes its tags last, so they cannot be forced.")
         beam = self._beam(search, call.n_best)
         self.draws = (call.n_best or 1) if search.sampling else 1
-        self.outputs_per_line = self.draws * (beam if call.n_best else 1)
+        self.lines_held = max(MAXI_BATCH_LINES // (self.draws * (beam if call.n_best else 1)), 256)
+        self.recent: dict[PieceIds, list[Output]] = {}
+        """The outputs of the last sources, or empty lists that will get them."""
         self._limit = search.max_length or model.record.max_length
         self._source_tags = self._checked_source_tags(search)
         # A batch takes about the same memory with a wide beam, or with long sources.
@@ -133,34 +137,39 @@ class _Decoding:
 
 
 class _MaxiBatch:
-    """Some thousands of lines in the engine. Creating one queues its batches; `results` waits for them."""
+    """Many lines in the engine. Creating one queues its batches; `results` waits for them."""
 
     def __init__(self, decoding: _Decoding, lines: Sequence[str], submit: Submit) -> None:
-        self._lines = list(decoding.encode(lines))
-        self._sampled, self._draws = decoding.request.sampling is not None, decoding.draws
-        parts = [part for line in self._lines for part in line]
-        if self._sampled:
-            self._sources = [part for part in parts for _ in range(self._draws)]
-        else:  # beam search gives equal sources equal outputs
-            self._sources = list(dict.fromkeys(parts))
-        batches = mini_batches(self._sources, decoding.request.batch_size)
+        if len(decoding.recent) >= decoding.lines_held:
+            decoding.recent.clear()
+        sources: list[PieceIds] = []
+        self._outputs: list[list[Output]] = []
+
+        def awaited(part: PieceIds) -> list[Output]:
+            """Queue a part, and return the list that its outputs will be added to.
+
+            Beam search gives equal sources equal outputs, so a recent one is not searched again.
+            """
+            if decoding.request.sampling or part not in decoding.recent:
+                outputs = decoding.recent[part] = []
+                sources.extend([part] * decoding.draws)
+                self._outputs += [outputs] * decoding.draws
+            return decoding.recent[part]
+
+        self._lines = [list(map(awaited, parts)) for parts in decoding.encode(lines)]
+        batches = mini_batches(sources, decoding.request.batch_size)
         self._batches = [(rows, submit(batch)) for rows, batch in batches]
 
-    def results(self, progress: LinesDone | None) -> Iterator[PartOutputs]:
-        """Wait for the engine, and return each line's outputs in the order of the lines."""
-        outputs: PartOutputs = [[] for _ in self._sources]
+    def results(self, progress: LinesDone | None) -> list[PartOutputs]:
+        """Wait for the engine, and return each line's outputs. Earlier maxi-batches must have been read."""
         for rows, future in self._batches:
             for row, found in zip(rows, future.result(), strict=True):
-                outputs[row] = found
+                self._outputs[row] += found
             if progress:
-                progress(len(self._lines) * len(rows) / len(self._sources))
+                progress(len(self._lines) * len(rows) / len(self._outputs))
         if progress and not self._batches:
             progress(len(self._lines))
-        if self._sampled:
-            samples = (found[0] for found in outputs)
-            return ([[next(samples) for _ in range(self._draws)] for _ in line] for line in self._lines)
-        by_source = dict(zip(self._sources, outputs, strict=True))
-        return ([by_source[part] for part in line] for line in self._lines)
+        return self._lines
 
 
 def maxi_batches(lines: Iterable[str], size: int) -> Iterator[list[str]]:

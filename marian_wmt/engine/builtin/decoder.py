@@ -1,23 +1,18 @@
 """Decode and score with the built-in engine, one batch per core."""
 
 import ctypes
-import math
+import random
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from marian_wmt.engine.builtin.loading import LoadedModels, compiled_engine
-from marian_wmt.engine.builtin.structs import POSITIONS
 from marian_wmt.engine.builtin.workspace import Workspace
-from marian_wmt.engine.decoding import Batch, Decoder, IdPairs, Output, Request, Submit
+from marian_wmt.engine.decoding import IdPairs, Request, Submit
 
-MARGIN = 2.0
-"""With the logarithm of the beam, how far a hypothesis may fall behind the best when only that is wanted."""
-MEMORY_BYTES = 2**30
-"""The most that a thread's keys and values can take, unless a single source needs more."""
 SCORED_PIECES = 4000
 """About the most pieces in a batch of pairs to score."""
 
@@ -25,27 +20,25 @@ SCORED_PIECES = 4000
 class BuiltinDecoder:
     """Searches with a model or an ensemble, and scores with its first member. Both give the same scores.
 
-    `reverse` is for right-to-left models. `sampler` loads the engine that samples in place of this one.
+    `reverse` is for right-to-left models.
     """
 
     name = "builtin"
 
-    def __init__(
-        self, models: LoadedModels, cores: int, reverse: bool, sampler: Callable[[], Decoder]
-    ) -> None:
+    def __init__(self, models: LoadedModels, cores: int, reverse: bool) -> None:
         self._models, self._cores, self._order = models, cores, -1 if reverse else 1
-        self._sampler = cache(sampler)
         self.batch_size = 32 if models.width < 256 else 64
+        self.maxi_batch = (256 if models.width < 256 else 2048) * cores
 
     @contextmanager
     def running(self, request: Request) -> Iterator[Submit]:
         """Decode batches until the block ends."""
-        if request.sampling:
-            with self._sampler().running(request) as submit:
-                yield submit
-            return
+        seeds = random.Random(request.seed)  # each batch has its own, whichever thread takes it
+
         with self._threads() as start:
-            yield lambda batch: start(partial(self._search, request, batch))
+            yield lambda batch: start(
+                partial(Workspace.search, batch=batch, request=request, seed=seeds.getrandbits(64))
+            )
 
     def score(self, pairs: IdPairs) -> list[float]:
         """The log-probability of each target with its end mark."""
@@ -80,14 +73,6 @@ class BuiltinDecoder:
         finally:
             cancelled.value = True
             pool.shutdown(cancel_futures=True)
-
-    def _search(self, request: Request, batch: Batch, workspace: Workspace) -> list[list[Output]]:
-        limit = max(min(math.ceil(request.length_factor * batch.width), POSITIONS), len(request.prefix) + 1)
-        prunes = self._models.quantize and not request.scored
-        margin = request.margin or (MARGIN + math.log(request.beam) if prunes else math.inf)
-        size = max(MEMORY_BYTES // (4 * max(self._models.kept, 1) * request.beam * limit), 1)
-        parts = (batch.sources[first : first + size] for first in range(0, len(batch.sources), size))
-        return [outputs for part in parts for outputs in workspace.search(part, request, limit, margin)]
 
 
 def _scoring_batches(pairs: IdPairs) -> Iterator[IdPairs]:

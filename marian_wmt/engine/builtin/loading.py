@@ -76,8 +76,9 @@ class LoadedModels:
     ) -> None:
         self.quantize, self.sizes = quantize, [len(tokens) for tokens in vocabularies]
         self.ends = [tokens.index(END) for tokens in vocabularies]
-        self.unknown, self.shortlist = vocabularies[1].index(UNKNOWN), frozenset(shortlist)
-        listed = _padded(list(shortlist))
+        self.unknown = vocabularies[1].index(UNKNOWN)
+        self.shortlist = {*shortlist, self.ends[1], self.unknown}
+        listed = _padded(sorted(self.shortlist))
         self._order = listed + _padded([n for n in range(self.sizes[1]) if n not in self.shortlist])
         self.shortlisted = len(listed)
         self.column_ids = array("i", [self.unknown if n < 0 else n for n in self._order])

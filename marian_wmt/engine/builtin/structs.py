@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from ctypes import POINTER, Structure, c_double, c_float, c_int32, c_int64, c_uint8, cast
+from ctypes import POINTER, Structure, c_double, c_float, c_int32, c_int64, c_uint8, c_uint64, cast
 from functools import cache
 from typing import Any, TypeVar
 
@@ -126,6 +126,10 @@ class Workload(Structure):
         ("scored", c_int64),
         ("prefix_length", c_int64),
         ("prefix", _INTS),
+        ("temperature", c_double),  # 0 unless it samples
+        ("top_k", c_double),
+        ("top_p", c_double),
+        ("random", c_uint64),  # the state of the generator
         # Its results: `beam` places for each source, in the order in which their hypotheses ended.
         ("finished", _INTS),  # by source, how many have ended
         ("best", _INTS),  # by source, the place of the best
@@ -154,7 +158,8 @@ class Workload(Structure):
         # One row's scratch space.
         ("visible", _INTS),
         ("attention", _FLOATS),
-        ("mixture", _FLOATS),
+        ("mixture", _FLOATS),  # an ensemble's logits
+        ("odds", _FLOATS),  # in sampling, each piece's probability over that of the likeliest
         # The keys and values of the source pieces and of the nodes. Each layer has room for this many.
         ("source_room", c_int64),
         ("source_memory", _FLOATS),

@@ -1,6 +1,7 @@
 """Run one batch in the compiled engine, with room for the worst case: it checks no bounds itself."""
 
 import ctypes
+import math
 import mmap
 from array import array
 from collections.abc import Sequence
@@ -9,8 +10,20 @@ from typing import Any
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.engine.builtin.loading import LoadedModels, address, compiled_engine
-from marian_wmt.engine.builtin.structs import LANES, REGISTER_LANES, TILE_ROWS, Workload, field_types
-from marian_wmt.engine.decoding import IdPairs, Output, PieceIds, Request
+from marian_wmt.engine.builtin.structs import (
+    LANES,
+    POSITIONS,
+    REGISTER_LANES,
+    TILE_ROWS,
+    Workload,
+    field_types,
+)
+from marian_wmt.engine.decoding import Batch, IdPairs, Output, PieceIds, Request
+
+MARGIN = 2.0
+"""With the logarithm of the beam, how far a hypothesis may fall behind the best when only that is wanted."""
+MEMORY_BYTES = 2**30
+"""The most that a thread's keys and values can take, unless a single source needs more."""
 
 
 class Workspace:
@@ -33,14 +46,27 @@ class Workspace:
         self._give("column_ids", models.column_ids)
         self._give("id_columns", models.id_columns)
 
-    def search(
-        self, sources: Sequence[PieceIds], request: Request, limit: int, margin: float
-    ) -> list[list[Output]]:
-        """Give each source's outputs of at most `limit` pieces, best first. Unless scored, only the best."""
-        work, beam, members = self._work, request.beam, len(self._models.members)
-        work.member_count, work.target_count = members, 0
-        work.beam, work.limit, work.margin, work.scored = beam, limit, margin, request.scored
+    def search(self, batch: Batch, request: Request, seed: int) -> list[list[Output]]:
+        """Give each source's outputs, best first. Unless they are scored, only the best."""
+        work, sampling = self._work, request.sampling
+        work.member_count, work.target_count = len(self._models.members), 0
+        work.beam, work.scored, work.random = request.beam, request.scored, seed
         work.normalize, work.word_penalty = request.normalize, request.word_penalty
+        work.limit = max(
+            min(math.ceil(request.length_factor * batch.width), POSITIONS), len(request.prefix) + 1
+        )
+        prunes = self._models.quantize and not request.scored
+        work.margin = request.margin or (MARGIN + math.log(request.beam) if prunes else math.inf)
+        work.temperature = min(max(sampling.temperature, 1e-6), 1e6) if sampling else 0
+        if sampling:
+            work.top_k, work.top_p = min(sampling.top_k or math.inf, 2**31), sampling.top_p or math.inf
+        size = max(MEMORY_BYTES // (4 * max(self._models.kept, 1) * work.beam * work.limit), 1)
+        parts = (batch.sources[first : first + size] for first in range(0, len(batch.sources), size))
+        return [outputs for part in parts for outputs in self._search(part, request)]
+
+    def _search(self, sources: Sequence[PieceIds], request: Request) -> list[list[Output]]:
+        work = self._work
+        beam, limit, members = work.beam, work.limit, work.member_count
         work.prefix_length, places = len(request.prefix), len(sources) * beam
         forced = self._give_pieces("prefix", [request.prefix], 1)
         self._reserve(finished=len(sources), best=len(sources), candidates=beam + 1)
@@ -104,6 +130,7 @@ class Workspace:
             visible=visible,
             attention=visible * REGISTER_LANES + LANES,
             mixture=work.columns,
+            odds=work.columns,
             source_memory=work.source_room * models.kept,
             node_memory=work.node_room * models.kept,
         )

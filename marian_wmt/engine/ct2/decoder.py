@@ -26,7 +26,7 @@ class CTranslate2Decoder:
     """Decodes with one Transformer, which is loaded once. `outputs` is its shortlist of target ids."""
 
     name = "ctranslate2"
-    batch_size = 32
+    batch_size, maxi_batch = 32, 8192
 
     def __init__(
         self,

@@ -43,6 +43,7 @@ class MarianDecoder:
     """Decodes with any model or ensemble that Marian decodes correctly."""
 
     name = "marian"
+    maxi_batch = 8192
 
     def __init__(
         self,
@@ -238,5 +239,5 @@ def _sampling_arguments(sampling: Sampling, vocabulary_size: int) -> list[str]:
     if sampling.top_k and sampling.top_k < vocabulary_size:
         return ["topk", str(sampling.top_k), str(sampling.temperature)]
     if sampling.top_p and sampling.top_p < 1:  # its `nucleus` draws from all pieces, without a word
-        raise UserError("Marian cannot sample with top-p. Use --top-k, or --engine ctranslate2.")
+        raise UserError("Marian cannot sample with top-p. Use --top-k, or the CPU with another engine.")
     return ["full", str(sampling.temperature)]

@@ -23,6 +23,7 @@ _SCALARS = {
     ctypes.c_uint8: types.uint8,
     ctypes.c_int32: types.int32,
     ctypes.c_int64: types.int64,
+    ctypes.c_uint64: types.uint64,
     ctypes.c_float: types.float32,
     ctypes.c_double: types.float64,
 }

@@ -41,12 +41,18 @@ def sigmoid(values: Vector) -> Vector:
 
 
 @compiled
+def greatest(values: Pointer, count: int) -> Vector:
+    """Find the maximum, and give it in every lane."""
+    highest = splat(NEVER)
+    for place in range(0, count, LANES):
+        highest = maximum(load(values + place), highest)
+    return fold_max(highest, 7)
+
+
+@compiled
 def log_sum_exp(logits: Pointer, count: int) -> float:
     """Compute the logarithm of the softmax's denominator."""
-    highest, total = splat(NEVER), splat(0.0)
-    for place in range(0, count, LANES):
-        highest = maximum(load(logits + place), highest)
-    highest = fold_max(highest, 7)
+    highest, total = greatest(logits, count), splat(0.0)
     for place in range(0, count, LANES):
         total = total + exp(load(logits + place) - highest)
     return float(first(highest)) + math.log(first(fold_sum(total, 7)))

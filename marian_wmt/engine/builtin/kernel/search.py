@@ -5,6 +5,7 @@ hypothesis ends. Pruning also drops those that are more than `margin` behind the
 """
 
 from marian_wmt.engine.builtin.kernel.pointers import Pointer, compiled
+from marian_wmt.engine.builtin.kernel.sampling import sample
 from marian_wmt.engine.builtin.kernel.transformer import add_node, log_probability, normalise_logits, predict
 from marian_wmt.engine.builtin.kernel.vectors import any_above, load, splat, store
 from marian_wmt.engine.builtin.structs import LANES, NEVER
@@ -60,13 +61,19 @@ def _propose(work: Pointer, parent: int, row: int) -> None:
     logits, base = _mixed_logits(work, row), node.score
     for member in range(members):
         base -= work.members[member].weight * work.normalisers[row * members + member]
+    may_end = node.position > work.prefix_length
+    if work.temperature:
+        drawn = sample(work, logits, may_end)
+        if drawn >= 0:
+            _offer(work, parent, work.column_ids[drawn], base + logits[drawn])
+        return
     floor = _score_to_beat(work, node.source) - base
     for start in range(0, work.shortlisted, LANES):
         if any_above(load(logits + start), floor):
             for column in range(start, start + LANES):
                 if logits[column] > floor:
                     piece = work.column_ids[column]
-                    if piece != work.unknown and (piece != work.end or node.position > work.prefix_length):
+                    if piece != work.unknown and (piece != work.end or may_end):
                         _offer(work, parent, piece, base + logits[column])
                         floor = _score_to_beat(work, node.source) - base
 

@@ -178,6 +178,14 @@ def minimum(builder: Any, left: Any, right: Any) -> Any:
 
 
 @instruction(VECTOR)
+def where_above(builder: Any, vector: Any, threshold: Any, values: Any) -> Any:
+    """Give `values` in the lanes where a vector is greater than a number, and 0 in the others."""
+    return builder.select(
+        builder.fcmp_ordered(">", vector, repeated(builder, threshold)), values, _FLOATS(None)
+    )
+
+
+@instruction(VECTOR)
 def fold_sum(builder: Any, vector: Any, bits: Any) -> Any:
     """Add up the registers, and then those lanes whose numbers differ only in `bits`. 7 adds up all."""
     return _folded(builder, vector, bits, builder.fadd)
