@@ -38,6 +38,8 @@ COPY ${PACKAGE} marian_wmt
 RUN for name in *; do rm -rf "marian_wmt/$name"; done \
  && pip install --no-cache-dir --no-deps /src
 WORKDIR /work
+# Or every new container would compile the built-in engine again.
+RUN python -c 'from marian_wmt.engine.builtin.loading import precompile; precompile()'
 ENTRYPOINT ["marian-wmt"]
 CMD ["--help"]
 

@@ -14,7 +14,7 @@ from jobs import Bench, Job
 from texts import news, untuned
 from timing import measure
 
-from features.translate import marian, translating
+from features.translate import Peer, marian, translating
 from marian_wmt.corpus.text import write_lines
 from marian_wmt.model.folder import ModelFolder, save_model
 from marian_wmt.preprocessing.subwords import SentencePiece
@@ -52,4 +52,5 @@ def jobs(bench: Bench) -> Iterator[Job]:
     subwords = SentencePiece(model.sides[0].subwords)
     cut = [subwords.decode(pieces[:PIECES]) for pieces in subwords.encode([cs for cs, _ in untuned()])]
     lines = [line for line, pieces in zip(cut, subwords.encode(cut), strict=True) if len(pieces) == PIECES]
-    yield from translating(bench, "Translate with Base", model, lines, list(bench.sizes(1, 20)))
+    peer, sizes = Peer(model, news(2018), bench.folder), list(bench.sizes(1, 20))
+    yield from translating(bench, "Translate with Base", model, peer, lines, sizes, whole=True)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+from marian_wmt.core import kernel_store
+from marian_wmt.core.kernel_compiler import machine_code
 from marian_wmt.core.kernels import kernel
 
 SCRIPT = """
@@ -77,6 +79,40 @@ def test_a_kernel_that_allocates_is_refused():
         allocate(3, np.zeros(1, np.int64))
 
 
+def test_a_cpu_without_avx2_gets_code_of_its_own(tmp_path, monkeypatch):
+    def fresh(values):
+        for place in range(len(values)):
+            values[place] *= 3
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    levels = {kernel_store.cpu_level(), "generic"}
+    for level in levels:
+        for module in ("kernel_store", "kernel_compiler"):
+            monkeypatch.setattr(f"marian_wmt.core.{module}.cpu_level", lambda level=level: level)
+        kernel()(fresh)(values := np.arange(99.0))
+        assert values.tolist() == list(range(0, 297, 3))
+    assert len(list(tmp_path.glob("*.kernel"))) == len(levels)
+
+
+def test_a_read_only_package_is_read_first_and_then_the_cache_is_used(tmp_path, monkeypatch):
+    def one():
+        return 1
+
+    def load(name):
+        return kernel_store.load_kernel(name, 0, tmp_path / "package", lambda: compiled.append(name) or code)
+
+    code, compiled = machine_code(kernel()(one), ()), []
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "package").mkdir()
+    load("installed")
+    monkeypatch.setattr(os, "access", lambda path, mode: False)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(load, ["installed", "later"] * 4))
+    assert compiled == ["installed", "later"]
+    assert [path.name.partition("-")[0] for path in (tmp_path / "cache").rglob("*.kernel")] == ["later"]
+
+
 def test_stored_code_is_used_until_it_is_stale_or_damaged(tmp_path):
     script, cache = tmp_path / "script.py", tmp_path / "cache"
     script.write_text(SCRIPT)
@@ -87,7 +123,7 @@ def test_stored_code_is_used_until_it_is_stale_or_damaged(tmp_path):
 
     assert run("2") == ["20", "True"]
     assert run("2") == ["20", "False"]
-    [stored] = cache.iterdir()
+    [stored] = cache.glob("*.kernel")
     stored.write_bytes(stored.read_bytes()[:-20])
     assert run("2") == ["20", "True"]
     assert run("3") == ["30", "True"]

@@ -24,11 +24,11 @@ class BuiltinDecoder:
     """
 
     name = "builtin"
+    batch_size = 32
 
     def __init__(self, models: LoadedModels, cores: int, reverse: bool) -> None:
         self._models, self._cores, self._order = models, cores, -1 if reverse else 1
-        self.batch_size = 32 if models.width < 256 else 64
-        self.maxi_batch = (256 if models.width < 256 else 2048) * cores
+        self.maxi_batch = (256 if models.width < 256 else 1024) * cores
 
     @contextmanager
     def running(self, request: Request) -> Iterator[Submit]:

@@ -3,6 +3,9 @@
 import ctypes
 import json
 import mmap
+import os
+import subprocess
+import sys
 from array import array
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -11,6 +14,7 @@ from typing import Any
 
 import xxhash
 
+from marian_wmt.core.errors import UserError
 from marian_wmt.core.kernel_store import AVX2, cpu_level, load_kernel
 from marian_wmt.engine.builtin.structs import LANES, Transformer, filled, hidden_width, interleaved_heads
 from marian_wmt.engine.cache import load_cached, load_once
@@ -47,16 +51,30 @@ def unsupported(options: Mapping[str, Any]) -> str | None:
 @cache
 def compiled_engine() -> Any:
     """The C function that works on a `Workload`. The first call after installing compiles it."""
-
-    def compile_now() -> bytes:
-        from marian_wmt.engine.builtin.kernel.entry import machine_code
-
-        return machine_code()
-
     package = Path(__file__).parent
     sources = [package / "structs.py", *sorted(package.glob("kernel/*.py"))]
     identity = xxhash.xxh3_128_hexdigest(b"".join(path.read_bytes() for path in sources))
-    return load_kernel("engine", identity, package, compile_now)
+    return load_kernel("engine", identity, package, _machine_code)
+
+
+def precompile() -> None:
+    """Compile the engine now if this CPU can run it, as an image does while it is built."""
+    if cpu_level() == AVX2:
+        compiled_engine()
+
+
+def _machine_code() -> bytes:
+    """Compile in another process, so that neither this CPU nor the user's settings of numba show."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment |= {"NUMBA_CPU_NAME": AVX2, "NUMBA_CPU_FEATURES": "", "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-P", "-m", "marian_wmt.engine.builtin.kernel"]
+    compiler = subprocess.run(
+        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    if compiler.returncode:
+        cause = compiler.stderr.decode(errors="replace").strip()[-2000:] or f"exit {compiler.returncode}"
+        raise UserError(f"The built-in engine failed to compile. Name another with --engine.\n{cause}")
+    return compiler.stdout
 
 
 class LoadedModels:

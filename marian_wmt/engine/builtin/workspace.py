@@ -149,7 +149,7 @@ class Workspace:
 
     def _give(self, name: str, values: "array[int]") -> None:
         self._reserve(**{name: len(values)})
-        self._buffers[name][: len(values) * values.itemsize] = values
+        self._buffers[name][: len(values) * values.itemsize] = values.tobytes()
 
     def _reserve(self, **counts: int) -> None:
         """Point each named field of the workload at room for at least so many items."""

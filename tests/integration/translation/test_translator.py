@@ -1,4 +1,4 @@
-"""What both engines promise."""
+"""What all engines promise."""
 
 import itertools
 from functools import cache
@@ -91,7 +91,10 @@ def test_a_seed_repeats_samples_and_equal_lines_get_their_own(translator):
 
 @pytest.mark.parametrize(
     ("engine", "limit"),
-    [("marian", {"top_k": 1}), ("ctranslate2", {"top_k": 1}), ("ctranslate2", {"top_p": 0.01})],
+    [
+        ("marian", {"top_k": 1}),
+        *itertools.product(["builtin", "ctranslate2"], [{"top_k": 1}, {"top_p": 0.01}]),
+    ],
 )
 def test_sampling_from_the_likeliest_piece_alone_is_greedy(engine, limit):
     lists = loaded(engine).n_best(SOURCES[:20], 3, Search(sampling=Sampling(**limit)))
@@ -126,6 +129,7 @@ def test_no_lines_give_no_lines(translator):
     [
         (100, {"beam": 12}, "beam of 12 cannot give a 100-best"),
         (1, {"beam": 1000}, "too wide"),
+        (1, {"margin": -1}, "margin"),
         (1, {"beam": 0}, "1 or more"),
         (1, {"normalize": float("nan")}, "normalize"),
         (1, {"target_tags": "<LOUT>"}, "no target tag '<LOUT>'.*<LOUD>"),
@@ -143,7 +147,8 @@ def test_one_string_is_not_taken_for_a_list_of_letters():
         loaded("ctranslate2").translate("Pes.")
 
 
-def test_a_token_outside_the_shortlist_can_be_forced():
+@pytest.mark.parametrize("engine", ["builtin", "ctranslate2"])
+def test_a_token_outside_the_shortlist_can_be_forced(engine):
     search = Search(target_tags=["▁kočka"])
     whole = marian_wmt.load(tiny_models.model(), exact=True)
-    assert loaded("ctranslate2").translate(SOURCES[:1], search) == whole.translate(SOURCES[:1], search)
+    assert loaded(engine).translate(SOURCES[:1], search) == whole.translate(SOURCES[:1], search)

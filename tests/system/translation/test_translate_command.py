@@ -15,7 +15,7 @@ from sacrebleu.dataset import DATASETS
 
 SOURCES, TARGETS = tiny_models.sentences(20)
 TEXT, TRANSLATION = ("".join(f"{line}\n" for line in lines) for lines in (SOURCES, TARGETS))
-ENGINES = ["ctranslate2", "marian"]
+ENGINES = ["builtin", "ctranslate2", "marian"]
 
 
 @pytest.fixture

@@ -24,6 +24,8 @@ def sample(work: Pointer, logits: Pointer, may_end: bool) -> int:
     if not may_end:
         logits[work.id_columns[work.end]] = NEVER
     highest, coldness, odds = greatest(logits, work.shortlisted), 1 / work.temperature, work.odds
+    if not first(highest) > NEVER / 2:
+        return -1
     for start in range(0, work.shortlisted, LANES):
         store(odds + start, exp((load(logits + start) - highest) * coldness))
     floor = _IMPOSSIBLE

@@ -1,4 +1,6 @@
-"""Compile the engine into one C function, which takes the address of a `Workload`."""
+"""Compile the engine into a C function that takes the address of a `Workload`, and print its object file."""
+
+import sys
 
 import numba
 
@@ -19,6 +21,6 @@ def _run(work: Pointer, unused: Pointer) -> int:
     return 0
 
 
-def machine_code() -> bytes:
-    """Compile the engine into an object file."""
-    return object_file(_run, numba.int64(numba_type(Workload), numba.types.voidptr), "of the engine")
+if __name__ == "__main__":
+    signature = numba.int64(numba_type(Workload), numba.types.voidptr)
+    sys.stdout.buffer.write(object_file(_run, signature, "of the engine"))
