@@ -1,1 +1,1 @@
-"""The only code that starts Marian or CTranslate2."""
+"""The engines: the built-in one, and the only code that starts Marian or CTranslate2."""

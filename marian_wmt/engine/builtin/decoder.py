@@ -69,7 +69,7 @@ class BuiltinDecoder:
         compiled_engine()  # here Ctrl-C can interrupt its first compilation
         pool = ThreadPoolExecutor(self._cores)
         try:
-            yield partial(pool.submit, run)
+            yield lambda job: pool.submit(run, job)
         finally:
             cancelled.value = True
             pool.shutdown(cancel_futures=True)

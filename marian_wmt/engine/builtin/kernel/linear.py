@@ -4,6 +4,8 @@ The int8 product is nearly twice as fast as the usual one for AVX2, because it s
 before it widens them. Inputs and weights are scaled so that those sums fit: see `structs.WEIGHT_NORM`.
 """
 
+# mypy: allow-untyped-calls
+
 import math
 from itertools import product
 from typing import Any

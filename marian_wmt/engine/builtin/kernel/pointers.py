@@ -3,6 +3,8 @@
 numba's own arrays would be passed as seven numbers each, which makes compiling several times as slow.
 """
 
+# mypy: allow-untyped-calls
+
 import ctypes
 import operator
 from collections.abc import Callable
@@ -66,7 +68,7 @@ def keeps_type(operation: Any, kind: type) -> None:
 class _StructFields(AttributeTemplate):
     key = _StructType
 
-    def generic_resolve(self, struct: Any, name: str) -> Any:
+    def generic_resolve(self, struct: Any, name: str) -> Any:  # type: ignore[override]
         return numba_type(field_types(struct.kind)[name])
 
 

@@ -1,5 +1,7 @@
 """Teach numba vectors of `LANES` floats, which stay in four of the CPU's registers."""
 
+# mypy: allow-untyped-calls
+
 import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
