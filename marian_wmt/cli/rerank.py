@@ -8,7 +8,7 @@ import typer
 
 from marian_wmt.cli.output import STDOUT, OutputOption, PairOption, columns, file_only
 from marian_wmt.core.errors import UserError
-from marian_wmt.rerank.groups import GROUPS
+from marian_wmt.rerank.groups import GROUPS, REGRESSION
 
 app = typer.Typer(help="Combine systems by choosing among their translations.", no_args_is_help=True)
 
@@ -40,6 +40,10 @@ def tune(
             "--ref", "-r", metavar="FILE", help="A reference. Repeatable.  [default: those in --src]"
         ),
     ] = None,
+    metric: Annotated[str, typer.Option(metavar="NAME", help="What to tune for: bleu or chrf.")] = "bleu",
+    tuner: Annotated[
+        str, typer.Option(metavar="NAME", help="regression, or mira for KB-MIRA without n-gram posteriors.")
+    ] = REGRESSION,
     features: Annotated[
         list[str] | None,
         typer.Option(
@@ -56,6 +60,12 @@ def tune(
     ] = None,
     lm: Annotated[Path | None, typer.Option(metavar="FILE", help="What `rerank lm` wrote.")] = None,
     lexicon: Annotated[Path | None, typer.Option(metavar="FILE", help="What `rerank lexicon` wrote.")] = None,
+    comet_model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH", help="A reference-free COMET model: a folder, a file or a published name."
+        ),
+    ] = None,
     origins: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Each segment's original language, one to a line.")
     ] = None,
@@ -71,7 +81,8 @@ def tune(
     from marian_wmt.corpus.outputs import prepare_outputs
     from marian_wmt.corpus.test_sets import open_translations
     from marian_wmt.rerank.combining import tune_reranker
-    from marian_wmt.rerank.report import basis, scores, verdict
+    from marian_wmt.rerank.report import basis, metric_title, scores, verdict
+    from marian_wmt.rerank.weights import find_comet
 
     outputs, models = _named(hypotheses), [*(model or ()), *(reverse_model or ())]
     reads = [
@@ -81,6 +92,7 @@ def tune(
         origins,
         lm,
         lexicon,
+        *(find_comet(comet_model) if comet_model else ()),
         *(_model_files(models) if models else ()),
     ]
     prepare_outputs([output, STDOUT], reads)
@@ -92,11 +104,14 @@ def tune(
         texts.source,
         texts.references,
         pair,
+        metric=metric,
+        tuner=tuner,
         features=",".join(features).split(",") if features else None,
         models=model or (),
         reverse_models=reverse_model or (),
         lm=lm,
         lexicon=lexicon,
+        comet_model=comet_model,
         origins=origins or texts.origins,
         tune_on=tune_on,
         ablate=ablate,
@@ -106,7 +121,7 @@ def tune(
     facts = weights.tuning
     rows = scores(facts, weights.baseline)
     rows += [(f"Added by {group}", f"{gain:+.2f}") for group, gain in facts.get("adds", {}).items()]
-    typer.echo(f"BLEU, from {basis(facts)}:\n{columns(rows)}")
+    typer.echo(f"{metric_title(facts)}, from {basis(facts)}:\n{columns(rows)}")
     typer.echo(f"On new text: {verdict(facts, weights.baseline, weights.margin)}.")
 
 

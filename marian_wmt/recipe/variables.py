@@ -11,6 +11,7 @@ from marian_wmt.core.errors import suggest
 from marian_wmt.recipe import catalog
 from marian_wmt.recipe.catalog import MERGE, SizeLimit
 from marian_wmt.recipe.tree import Tree
+from marian_wmt.scoring import comet_files
 
 _VARIABLE = re.compile(r"\$(\w+)")
 _STEP_SETTING = re.compile(r"\$(\w[\w-]*)\.(\w+)")
@@ -85,6 +86,8 @@ def _merged(place: str, children: dict[str, Tree]) -> Tree:
 def _is_path(keys: tuple[str, ...], text: str) -> bool:
     if keys[0] == "data":
         return keys[-1] not in _NOT_PATHS
+    if keys[-1] == "comet_model":
+        return comet_files.published_name(text) is None
     return keys[-1] in _FILE_SETTINGS or (keys[-1] in ("arch", "extends") and catalog.is_path(text))
 
 

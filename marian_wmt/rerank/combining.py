@@ -16,6 +16,7 @@ from marian_wmt.corpus.languages import parse_pair
 from marian_wmt.corpus.test_sets import open_translations
 from marian_wmt.corpus.text import aligned
 from marian_wmt.rerank.features import Features
+from marian_wmt.rerank.groups import COMET, REGRESSION, choose_method
 from marian_wmt.rerank.pool import Pool, SegmentLists, best_of, pools
 from marian_wmt.rerank.pruning import add_model_scores
 from marian_wmt.rerank.scoring_model import MODEL_GROUPS
@@ -50,6 +51,7 @@ class Reranker:
                 weights.groups,
                 engine_options,
                 weights.tokenizers,
+                posteriors=weights.posteriors,
             )
 
     def choose(self, segments: Iterable[SegmentLists]) -> Iterator[str]:
@@ -80,11 +82,14 @@ def tune_reranker(
     references: Sequence[GivenText],
     pair: str | tuple[str, str],
     *,
+    metric: str = "bleu",
+    tuner: str = REGRESSION,
     features: Iterable[str] | None = None,
     models: Sequence[_PathName] = (),
     reverse_models: Sequence[_PathName] = (),
     lm: _PathName | None = None,
     lexicon: _PathName | None = None,
+    comet_model: _PathName | None = None,
     origins: GivenText | None = None,
     tune_on: str | None = None,
     ablate: bool = False,
@@ -96,6 +101,7 @@ def tune_reranker(
     """
     from marian_wmt.rerank.tuning import tune
 
+    metric, tuner = choose_method(metric, tuner)
     languages = parse_pair(pair) if isinstance(pair, str) else pair
     if isinstance(references, str | os.PathLike):
         raise UserError("Give the references as a list, with a path or a list of lines for each translator.")
@@ -110,16 +116,18 @@ def tune_reranker(
     sides += [] if origins is None else [_origins(origins, languages)]
     rows = list(aligned([lines for _, lines in sides], [name for name, _ in sides]))
     systems, opened = open_outputs(texts.outputs)
-    paths = {"lm": lm, "lex": lexicon} | _by_name("models", models) | _by_name("reverse", reverse_models)
+    paths = {"lm": lm, "lex": lexicon, COMET: comet_model}
+    paths |= _by_name("models", models) | _by_name("reverse", reverse_models)
     resources = {name: FeatureResource.of(name, Path(path)) for name, path in paths.items() if path}
     return tune(
         segments_of((row[0] for row in rows), sides[0][0], opened),
-        Features(languages, systems, resources, features),
+        Features(languages, systems, resources, features, tuner=tuner),
         [row[1 : len(texts.references) + 1] for row in rows],
         None if origins is None else [row[-1] for row in rows],
         tune_on,
         ablate,
         seed,
+        metric,
     )
 
 

@@ -12,10 +12,12 @@ import numpy as np
 
 from marian_wmt.core.arrays import Floats, TokenArray
 from marian_wmt.core.errors import UserError
-from marian_wmt.rerank.groups import choose_groups
+from marian_wmt.rerank.groups import COMET, POSTERIOR, REGRESSION, choose_groups
+from marian_wmt.rerank.objective import objective_for
 from marian_wmt.rerank.pool import Pool
+from marian_wmt.rerank.posteriors import Ballot, PosteriorModel
 from marian_wmt.rerank.scoring_model import scoring_models
-from marian_wmt.rerank.weights import FeatureResource, MemberSystem, feature_tokenizers
+from marian_wmt.rerank.weights import FeatureResource, MemberSystem, NgramPosteriors, feature_tokenizers
 from marian_wmt.scoring.bleu import Bleu
 from marian_wmt.scoring.chrf import Chrf
 from marian_wmt.scoring.nbest import (
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from marian_wmt.alignment.lexicon import Lexicon
     from marian_wmt.model.engines import EngineOptions
     from marian_wmt.rerank.language_model import NgramModel
+    from marian_wmt.scoring.comet_model import CometModel
 
 FeatureColumns = Iterator[tuple[str, Floats]]
 
@@ -38,6 +41,7 @@ class Features:
     """Computes groups of features, by default all that the systems and the resources allow.
 
     Each group is the method of its name, after an underscore. A resource is loaded when it is first needed.
+    Only the `tuner` of regression can learn `posteriors`.
     """
 
     def __init__(
@@ -48,9 +52,15 @@ class Features:
         groups: Iterable[str] | None = None,
         engine_options: "EngineOptions | None" = None,
         tokenizers: tuple[str, str] | None = None,
+        *,
+        tuner: str = REGRESSION,
+        posteriors: NgramPosteriors | None = None,
     ) -> None:
         self.pair, self.systems, self._engine_options = pair, tuple(systems), engine_options
+        self.tuner, self._posteriors = tuner, posteriors
         available = {name.partition(":")[0] for name in resources}
+        if tuner == REGRESSION:
+            available.add(POSTERIOR)
         if any(system.scores for system in systems):
             available.add("scores")
         if any(system.scores is not None for system in systems):
@@ -58,8 +68,14 @@ class Features:
         self.groups = choose_groups(groups, available)
         self.resources = {name: r for name, r in resources.items() if name.partition(":")[0] in self.groups}
         self.models = scoring_models(self.resources, pair, systems, engine_options)
+        if COMET in self.groups:  # a wrong kind of model is refused before any work
+            self._comet_model = self._open_comet()
         self.tokenizers = tokenizers or feature_tokenizers(pair, default_tokenizer)
         self.bleu = Bleu(pair[1], self.tokenizers[1])
+
+    def words(self, texts: Sequence[str]) -> TokenArray:
+        """Tokenise candidates as the features count their words."""
+        return tokenize_lines(self.bleu.words, texts)
 
     def __call__(
         self, pool: Pool, words: TokenArray | None = None, without: Collection[str] = ()
@@ -69,7 +85,7 @@ class Features:
         `without` names groups to leave out.
         """
         if words is None:
-            words = tokenize_lines(self.bleu.words, pool.texts)
+            words = self.words(pool.texts)
         columns = {
             f"{group}:{detail}": column
             for group in self.groups
@@ -114,12 +130,9 @@ class Features:
     def _consensus(self, pool: Pool, words: TokenArray) -> FeatureColumns:
         """Give the expected BLEU and chrF against each system's list, as in minimum Bayes risk decoding.
 
-        An entry counts 1 / its rank. Both are multiplied by the segment's length, since long segments matter
-        more to corpus BLEU.
+        Both are multiplied by the segment's length, since long segments matter more to a corpus's score.
         """
-        votes = np.zeros((len(pool.texts), len(self.systems)))
-        np.add.at(votes, (pool.candidate, pool.system), 1 / (1 + pool.rank))
-        votes /= np.add.reduceat(votes, pool.starts[:-1])[pool.segments]
+        votes = pool.votes()
         size = words.lengths[pool.choices].mean(axis=1)[pool.segments] / 100
         letters = character_array(pool.texts)
         for metric, tables in (
@@ -128,6 +141,12 @@ class Features:
         ):
             for system, table in zip(self.systems, tables, strict=True):
                 yield f"{system.name}:{metric.key}", size * metric.sentence_score(table)
+
+    def _posterior(self, pool: Pool, words: TokenArray) -> FeatureColumns:
+        """Give the gain in the tuned metric that the n-gram posteriors expect."""
+        model = self._posterior_model
+        tokens = words if model.objective.metric is self.bleu else model.objective.tokenize(pool.texts)
+        yield "gain", model.gains(Ballot(tokens, pool.segments, pool.votes()))
 
     def _models(self, pool: Pool, words: TokenArray) -> FeatureColumns:
         """Give each model's log-probability of the candidate, whole and per piece."""
@@ -148,6 +167,18 @@ class Features:
         scores = self._lexicon.scores(pool.sources, pool.texts, pool.segments).astype(float)
         yield from zip(SCORES, scores.T, strict=True)
 
+    def _comet(self, pool: Pool, words: TokenArray) -> FeatureColumns:
+        """Give a reference-free COMET model's score. A candidate without a rival is not scored."""
+        contested = np.flatnonzero(np.diff(pool.starts)[pool.segments] > 1).tolist()
+        scores, sources = np.zeros(len(pool.texts)), pool.each_source
+        if contested:
+            scores[contested] = self._comet_model.score(
+                [sources[candidate] for candidate in contested],
+                [pool.texts[candidate] for candidate in contested],
+                hardware=self._engine_options.hardware if self._engine_options else None,
+            )
+        yield "score", scores
+
     def _numbers(self, pool: Pool, words: TokenArray) -> FeatureColumns:
         """Give minus the count of numbers that the candidate loses, invents or changes."""
         from marian_wmt.numbers.agreement import agreement
@@ -164,6 +195,18 @@ class Features:
     @cached_property
     def _source_tokenizer(self) -> Tokenizer:
         return Tokenizer(self.pair[0], self.tokenizers[0])
+
+    @cached_property
+    def _posterior_model(self) -> PosteriorModel:
+        assert self._posteriors, "tuning leaves this group out until it has learnt the posteriors"
+        return PosteriorModel(self._posteriors, objective_for(self._posteriors.metric, self.bleu))
+
+    def _open_comet(self) -> "CometModel":
+        from marian_wmt.scoring.comet_model import CometModel
+
+        model = CometModel.open(self.resources[COMET].path)
+        model.require_reference_free()
+        return model
 
     @cached_property
     def _language_model(self) -> "NgramModel":

@@ -1,20 +1,25 @@
-"""The groups of reranker features, by name. `--help` and planning need only this, so it loads no NumPy."""
+"""The names of a reranker's features, metrics and tuners. `--help` and planning need them without NumPy."""
 
 from collections.abc import Collection, Iterable
 
 from marian_wmt.core.errors import UserError, suggest
 
+TUNING_METRICS = ("bleu", "chrf")
+REGRESSION, MIRA = TUNERS = ("regression", "mira")
+POSTERIOR, COMET = "posterior", "comet"
 GROUPS = {
     "scores": "an n-best list with scores of its own",
     "system": "",
     "rank": "an n-best list",
     "length": "",
     "consensus": "",
+    POSTERIOR: "the tuner `regression`",
     "numbers": "",
     "models": "a model to score with (--model)",
     "reverse": "a model for the other direction (--reverse-model, or `scorers` in a recipe)",
     "lm": "a language model (--lm, or `mono` in a recipe)",
     "lex": "word translation tables (--lexicon, or `parallel` in a recipe)",
+    COMET: "a reference-free COMET model (--comet-model, or `comet_model` in a recipe)",
 }
 """What each group needs besides the source and the candidates."""
 
@@ -33,3 +38,15 @@ def choose_groups(wanted: Iterable[str] | None, available: Collection[str]) -> t
                 f"The feature '{name}' needs {GROUPS[name]}. Give that, or leave the feature out."
             )
     return tuple(group for group in possible if group in names)
+
+
+def choose_method(metric: str, tuner: str) -> tuple[str, str]:
+    """Check the names of a metric and a tuner, and that they go together. Return them in lower case."""
+    metric, tuner = metric.strip().lower(), tuner.strip().lower()
+    if metric not in TUNING_METRICS:
+        raise UserError(f"A reranker cannot be tuned for '{metric}'. {suggest('', TUNING_METRICS)}")
+    if tuner not in TUNERS:
+        raise UserError(f"There is no tuner '{tuner}'. {suggest(tuner, TUNERS)}")
+    if tuner == MIRA and metric != "bleu":
+        raise UserError(f"MIRA tunes only for BLEU. For {metric}, use the tuner `{REGRESSION}`.")
+    return metric, tuner

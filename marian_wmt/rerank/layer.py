@@ -20,9 +20,10 @@ from marian_wmt.model.layer import HypothesisLists, Layer, LayerContext, LineTra
 from marian_wmt.model.network import Network, maxi_batches
 from marian_wmt.model.search import Call, Hypothesis, Search, SourceLine
 from marian_wmt.rerank.combining import Reranker
+from marian_wmt.rerank.groups import COMET
 from marian_wmt.rerank.members import LINES_AT_ONCE, Member, Rankings
 from marian_wmt.rerank.pool import SegmentLists
-from marian_wmt.rerank.weights import RerankerWeights, is_model_feature
+from marian_wmt.rerank.weights import RerankerWeights, find_comet, is_model_feature
 
 FILE, MEMBERS = "reranker.json", "members"
 
@@ -62,6 +63,9 @@ class RerankerLayer(Layer):
         for name, resource in weights.aids.items():
             if is_model_feature(name):
                 place = _member_folder(folder, name.partition(":")[2], weights)
+            elif name == COMET:
+                place = find_comet(resource.path).copied_to(folder / COMET).weights
+                files.append(COMET)
             else:
                 place = folder / Path(resource.path).name
                 os.link(resource.path, place)

@@ -1,63 +1,33 @@
 """Fit weights by cross-validated k-best MIRA (Cherry and Foster, 2012), as Moses' `kbmira` updates them."""
 
-from itertools import pairwise
-from typing import NamedTuple
-
 import numpy as np
 
 from marian_wmt.core.arrays import Floats, Floats32, Ints
 from marian_wmt.core.kernels import kernel
-from marian_wmt.rerank.pool import best_of
+from marian_wmt.rerank.folds import CandidateArrays, FittedWeights, fold_cuts, ridge
 from marian_wmt.scoring.bleu import ORDER
 
 C = 0.003
 DECAY = 0.999
-FOLDS = 5
 EPOCHS = 20
 RIDGE = 0.1
 START_SCALE = 4.0
 """MIRA wants scores further apart than the gains that the regression predicts."""
 
 
-class CandidateArrays(NamedTuple):
-    """The features and the BLEU statistics of all the candidates, which lie along the last axis."""
-
-    features: Floats32
-    statistics: Floats32
-    """As `Bleu` lays them out."""
-    starts: Ints
-    """Segment `s` has the candidates from `starts[s]` up to `starts[s + 1]`."""
-
-
-class FittedWeights(NamedTuple):
-    """The result of cross-validation."""
-
-    weights: Floats
-    """The mean of the folds' weights, which varies less than the result of any one run."""
-    held_out: Floats
-    """Each candidate's score by the weights that were fitted without its segment."""
-
-
 def cross_validate(lists: CandidateArrays, seed: int) -> FittedWeights:
-    """Run MIRA once for each fold, on the other folds. Features must be scaled.
+    """Run MIRA once for each fold, on the other folds. Features must be scaled, and statistics be BLEU's.
 
-    Folds are runs of consecutive segments, so that few documents lie in two.
+    The weights are the mean of the folds', which varies less than the result of any one run.
     """
     segments, generator = np.arange(len(lists.starts) - 1), np.random.default_rng(seed)
-    cuts = np.arange(FOLDS + 1) * len(segments) // FOLDS
-    parts = [slice(*bounds) for bounds in pairwise(lists.starts[cuts])]
-    gains = _linear_gains(lists)
-    products = np.array([lists.features[:, part] @ lists.features[:, part].T for part in parts], float)
-    targets = np.array([lists.features[:, part] @ gains[part] for part in parts], float)
-    penalty = RIDGE * len(gains) * np.eye(len(lists.features))
+    cuts, parts, gains = fold_cuts(len(segments)), lists.folds(), _linear_gains(lists)
+    starts = ridge(lists.features, gains, np.full(len(lists.features), RIDGE * len(gains)), parts)
     held_out, found = np.empty(len(gains)), []
-    for fold, part in enumerate(parts):
-        others = np.arange(FOLDS) != fold
-        start = START_SCALE * np.linalg.solve(
-            products[others].sum(axis=0) + penalty, targets[others].sum(axis=0)
-        )
+    for fold, (part, start) in enumerate(zip(parts, starts, strict=False)):
         seen = np.delete(segments, slice(cuts[fold], cuts[fold + 1]))
-        found.append(mira(lists, generator.permuted(np.tile(seen, (EPOCHS, 1)), axis=1).ravel(), start))
+        visits = generator.permuted(np.tile(seen, (EPOCHS, 1)), axis=1).ravel()
+        found.append(mira(lists, visits, START_SCALE * start))
         held_out[part] = found[-1].astype(np.float32) @ lists.features[:, part]
     return FittedWeights(np.mean(found, axis=0), held_out)
 
@@ -70,11 +40,6 @@ def _linear_gains(lists: CandidateArrays) -> Floats:
     slopes = np.array([shortness, -shortness, *(np.repeat([1, -1], ORDER) / ORDER / np.array(counts))])
     gains: Floats = (wanted * precision * slopes).astype(np.float32) @ lists.statistics
     return gains
-
-
-def oracle(lists: CandidateArrays) -> Ints:
-    """Find the candidates that the references would choose, by the same first-order gain."""
-    return best_of(_linear_gains(lists), lists.starts)
 
 
 def mira(lists: CandidateArrays, visits: Ints, initial: Floats, c: float = C) -> Floats:

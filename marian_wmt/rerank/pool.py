@@ -77,6 +77,13 @@ class Pool:
         """The source of each candidate."""
         return [self.sources[segment] for segment in self.segments.tolist()]
 
+    def votes(self) -> Floats:
+        """Share out each system's vote in a segment, by candidate and system. An entry counts 1 / rank."""
+        votes = np.zeros((len(self.texts), self.sizes.shape[1]))
+        np.add.at(votes, (self.candidate, self.system), 1 / (1 + self.rank))
+        votes /= np.add.reduceat(votes, self.starts[:-1])[self.segments]
+        return votes
+
     def lists(self) -> Iterator[tuple[str, list[str]]]:
         """Yield each source with its candidates."""
         for source, start, end in zip(self.sources, self.starts, self.starts[1:], strict=False):

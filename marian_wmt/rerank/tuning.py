@@ -1,49 +1,28 @@
 """Tune a reranker on a dev set, with a guard that keeps the best single system unless reranking pays."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from marian_wmt.core.arrays import Floats, Floats32, Ints
+from marian_wmt.core.arrays import Floats, Ints
 from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.rerank import guard, mira
 from marian_wmt.rerank.features import Features
-from marian_wmt.rerank.mira import FOLDS, CandidateArrays, cross_validate, oracle
-from marian_wmt.rerank.pool import SegmentLists, best_of, pools
+from marian_wmt.rerank.folds import FOLDS, FittedWeights
+from marian_wmt.rerank.groups import MIRA, POSTERIOR
+from marian_wmt.rerank.objective import Objective, objective_for
+from marian_wmt.rerank.pool import SegmentLists, best_of
+from marian_wmt.rerank.posterior_fitting import fit_posteriors
+from marian_wmt.rerank.regression import regress
+from marian_wmt.rerank.tabulation import TuningTable, tabulate
 from marian_wmt.rerank.weights import RerankerWeights
-from marian_wmt.scoring import bootstrap
-from marian_wmt.scoring.bleu import Bleu
 from marian_wmt.scoring.comparison import by_origin
-from marian_wmt.scoring.nbest import bleu_statistics, tokenize_lines
 
 PARTS = ("original", "all", "translationese")
 MIN_SEGMENTS = 2 * FOLDS
-BLOCKS = 25
-"""Runs of consecutive segments are resampled whole, since a system does well or badly on whole documents."""
-UNDONE = (0.25, 0.5, 0.75, 0.9)
-"""The shares of the reranker's changes, the least confident first, that the guard takes back in turn."""
-
-
-@dataclass(frozen=True)
-class _Guard:
-    """The margin that the guard has settled on, and the held-out BLEU gain with it."""
-
-    margin: float | None = None
-    gain: float = 0.0
-    error: float = 0.0
-
-
-@dataclass(frozen=True)
-class _TuningTable:
-    """All that tuning keeps of the candidates. Features have mean 0 in each segment, and variance 1 or 0."""
-
-    names: list[str]
-    scales: Floats
-    lists: CandidateArrays
-    choices: Ints
-    """Each system's first choice, by segment and system."""
 
 
 def tune(
@@ -54,72 +33,101 @@ def tune(
     tune_on: str | None = None,
     ablate: bool = False,
     seed: int = 1,
+    metric: str = "bleu",
 ) -> RerankerWeights:
     """Learn the weights of `features`. The command, Python and the `rerank` step all tune through this.
 
     `references` has a row for each segment. `ablate` also measures what each group of features adds.
     """
     part, wanted = _tuning_segments(references, origins, tune_on, features.pair[0])
-    table, bleu = _tabulate(segments, features, references, wanted), features.bleu
-    lists = table.lists
-    singles = bleu.score(_statistics(lists, table.choices).sum(axis=0))
-    best = int(singles.argmax())
-    scaled, guard = np.zeros(len(table.names)), _Guard()
+    objective = objective_for(metric, features.bleu)
+    table = tabulate(segments, features, objective, references, wanted)
+    tuning = _Tuning(table, objective, features.tuner, seed)
+    names = [system.name for system in features.systems]
     facts: dict[str, Any] = {
+        "metric": metric,
+        "tuner": features.tuner,
         "on": part,
         "segments": len(table.choices),
-        "candidates": int(lists.starts[-1]),
-        "systems": {
-            system.name: score for system, score in zip(features.systems, singles.tolist(), strict=True)
-        },
-        "oracle": max(_bleu(bleu, lists, oracle(lists)), float(singles[best])),
+        "candidates": int(table.lists.starts[-1]),
+        "systems": dict(zip(names, tuning.singles.tolist(), strict=True)),
+        "oracle": tuning.oracle(),
     }
+    scales = dict(zip(table.names, table.scales.tolist(), strict=True))
+    scaled, settled, posteriors = np.zeros(len(scales)), guard.Guard(), None
     if len(table.choices) < MIN_SEGMENTS:
         warnings.warn(f"Tuning needs {MIN_SEGMENTS} segments or more, and works well from 500.", stacklevel=1)
     else:
-        fit = cross_validate(lists, seed)
-        scaled, chosen = fit.weights, best_of(fit.held_out, lists.starts)
-        leads = fit.held_out[chosen] - fit.held_out[table.choices[:, best]]
-        guard = _guard(bleu, _statistics(lists, table.choices[:, best]), _statistics(lists, chosen), leads)
-        facts["unguarded"] = _bleu(bleu, lists, chosen)
+        predicted = None
+        if table.ballot:
+            posteriors, matches = fit_posteriors(table.ballot, table.references, objective, tuning.best)
+            predicted, scales[f"{POSTERIOR}:gain"] = objective.rows(table.ballot.texts.lengths, matches), 1.0
+        fit, slopes = tuning.fit(table, predicted)
+        posteriors = posteriors and replace(posteriors, slopes=tuple(slopes.tolist()))
+        scaled, settled = fit.weights, tuning.settle(fit.held_out, bool(posteriors))
+        facts["unguarded"] = tuning.score(fit.held_out)
         if ablate and len(features.groups) > 1:
-            facts["adds"] = {g: facts["unguarded"] - score for g, score in _without(table, features, seed)}
+            facts["adds"] = {
+                group: facts["unguarded"] - tuning.without(group, predicted) for group in features.groups
+            }
     facts |= {
-        "held_out": float(singles[best]) + guard.gain,
-        "expected_gain": guard.gain,
-        "standard_error": guard.error,
-        "scaled_weights": dict(zip(table.names, scaled.tolist(), strict=True)),
+        "held_out": float(tuning.singles.max()) + settled.gain,
+        "expected_gain": settled.gain,
+        "standard_error": settled.error,
+        "scaled_weights": dict(zip(scales, scaled.tolist(), strict=True)),
     }
-    weights = dict(zip(table.names, (scaled / table.scales).tolist(), strict=True))
-    baseline = features.systems[best].name
     return RerankerWeights(
         features.pair,
         features.systems,
-        baseline,
-        guard.margin,
-        weights,
+        names[tuning.best],
+        settled.margin,
+        {name: weight / scales[name] for name, weight in facts["scaled_weights"].items()},
         facts,
         features.resources,
         features.tokenizers,
+        posteriors=posteriors,
     )
 
 
-def _guard(bleu: Bleu, single: Floats, chosen: Floats, leads: Floats) -> _Guard:
-    """Raise the margin until the held-out gain exceeds its standard error.
+class _Tuning:
+    """Fits weights to a table with one tuner, and measures the choices that they make."""
 
-    `single` has the statistics of that system's choice for each segment. `chosen` has those of the
-    reranker's while the segment was held out, and `leads` by how much the reranker preferred its own.
-    """
-    if not (leads > 0).any():
-        return _Guard()
-    margins = [0.0, *np.quantile(leads[leads > 0], UNDONE).tolist()]
-    changes = leads[:, None] > [*margins, np.inf]
-    mixed = np.where(changes[..., None], chosen[:, None], single[:, None])
-    blocks = np.add.reduceat(mixed, np.unique(np.arange(BLOCKS) * len(leads) // BLOCKS))
-    scores, samples = bleu.score(blocks.sum(axis=0)), bleu.score(bootstrap.resample([blocks])[0])
-    gains, errors = (scores - scores[-1]).tolist(), (samples - samples[:, -1:]).std(axis=0).tolist()
-    guards = map(_Guard, margins, gains, errors)
-    return next((guard for guard in guards if guard.gain > guard.error), _Guard())
+    def __init__(self, table: TuningTable, objective: Objective, tuner: str, seed: int) -> None:
+        self._table, self._lists, self._objective = table, table.lists, objective
+        self._tuner, self._seed = tuner, seed
+        self.singles = objective.metric.score(table.lists.rows(table.choices).sum(axis=0))
+        """Each system's own score."""
+        self.best = int(self.singles.argmax())
+        self._baseline = table.choices[:, self.best]
+
+    def fit(self, table: TuningTable, predicted: Floats | None) -> tuple[FittedWeights, Floats]:
+        """Return the weights, and the slopes that make their scores points of the metric. MIRA has none."""
+        if self._tuner == MIRA:
+            return mira.cross_validate(table.lists, self._seed), np.zeros(len(table.lists.statistics))
+        return regress(table.lists, table.names, self._baseline, self._objective, predicted)
+
+    def settle(self, held_out: Floats, has_posteriors: bool) -> guard.Guard:
+        """Let the guard find the margin."""
+        best = best_of(held_out, self._lists.starts)
+        single, chosen = self._lists.rows(self._baseline), self._lists.rows(best)
+        leads = held_out[best] - held_out[self._baseline]
+        errors = guard.BENEFIT_OF_DOUBT if has_posteriors else guard.PROOF
+        return guard.settle(self._objective.metric, single, chosen, leads, errors)
+
+    def score(self, preferences: Floats) -> float:
+        """Score the corpus of the candidates that are preferred most in their segments."""
+        chosen = self._lists.rows(best_of(preferences, self._lists.starts))
+        return float(self._objective.metric.score(chosen.sum(axis=0)))
+
+    def without(self, group: str, predicted: Floats | None) -> float:
+        """Give the held-out score without a group of features."""
+        fit, _ = self.fit(self._table.without(group), None if group == POSTERIOR else predicted)
+        return self.score(fit.held_out)
+
+    def oracle(self) -> float:
+        """Score the candidates that the references would choose, by their first-order gains."""
+        slopes = self._objective.slopes(self._lists.rows(self._baseline).sum(axis=0))
+        return max(self.score(slopes.astype(np.float32) @ self._lists.statistics), float(self.singles.max()))
 
 
 def _tuning_segments(
@@ -139,50 +147,3 @@ def _tuning_segments(
         return part, members
     warnings.warn(f"{len(members)} segments are known to be {part}, so tuning is on all.", stacklevel=1)
     return "all", known
-
-
-def _tabulate(
-    segments: Iterable[SegmentLists], features: Features, references: Sequence[Sequence[str]], wanted: Ints
-) -> _TuningTable:
-    """Compute the features and statistics of the `wanted` segments, and let go of their texts."""
-    names: list[str] = []
-    columns, statistics, sizes, choices = list[Floats32](), list[Floats32](), [], []
-    done, bleu = 0, features.bleu
-    for pool in pools(segments, features.models):
-        rows = references[done : done + len(pool.sources)]
-        kept = np.isin(np.arange(done, done + len(rows)), wanted)
-        done += len(rows)
-        words = tokenize_lines(bleu.words, pool.texts)
-        found = features(pool, words)
-        names, counts, values = list(found), np.diff(pool.starts), np.array(list(found.values()))
-        values -= values[:, pool.starts[:-1]].repeat(counts, axis=1)  # a constant becomes exactly 0
-        values -= (np.add.reduceat(values, pool.starts[:-1], axis=1) / counts).repeat(counts, axis=1)
-        filled = [[text if text.strip() else max(row, key=str.strip) for text in row] for row in rows]
-        sides = [tokenize_lines(bleu.words, side) for side in zip(*filled, strict=True)]
-        counted = bleu_statistics(words, pool.segments, sides).T
-        for parts, table in ((columns, values), (statistics, counted)):
-            parts.append(table.astype(np.float32, order="C").compress(kept[pool.segments], axis=1))
-        sizes.append(counts[kept])
-        choices.append((pool.choices - pool.starts[:-1, None])[kept])
-    lists = CandidateArrays(
-        np.hstack(columns), np.hstack(statistics), np.append(0, np.concatenate(sizes).cumsum())
-    )
-    scales = np.array([row.std(dtype=float) or 1.0 for row in lists.features])
-    lists.features[:] /= scales[:, None].astype(np.float32)
-    return _TuningTable(names, scales, lists, np.concatenate(choices) + lists.starts[:-1, None])
-
-
-def _without(table: _TuningTable, features: Features, seed: int) -> Iterator[tuple[str, float]]:
-    """Yield the held-out BLEU without each group in turn."""
-    for group in features.groups:
-        others = [not name.startswith(f"{group}:") for name in table.names]
-        lists = table.lists._replace(features=table.lists.features[others])
-        yield group, _bleu(features.bleu, lists, best_of(cross_validate(lists, seed).held_out, lists.starts))
-
-
-def _statistics(lists: CandidateArrays, candidates: Ints) -> Floats:
-    return lists.statistics.T[candidates].astype(float)
-
-
-def _bleu(bleu: Bleu, lists: CandidateArrays, chosen: Ints) -> float:
-    return float(bleu.score(_statistics(lists, chosen).sum(axis=0)))

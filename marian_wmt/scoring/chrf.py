@@ -28,9 +28,12 @@ class Chrf(Metric):
         return sacrebleu_signature(CHRF(char_order=ORDER, beta=BETA), references)
 
     def _statistics(self, batch: ScoringBatch) -> Floats:
-        rows = self._rows_by_reference(batch)
+        return self.against_best_reference(self._rows_by_reference(batch))
+
+    def against_best_reference(self, rows: Floats) -> Floats:
+        """Keep each hypothesis's best row, of `rows` by reference and hypothesis."""
         best = self.score(rows).argmax(axis=0) if len(rows) > 1 else 0
-        chosen: Floats = rows[best, np.arange(len(batch.hypotheses))]
+        chosen: Floats = rows[best, np.arange(rows.shape[1])]
         return chosen
 
     def _rows_by_reference(self, batch: ScoringBatch) -> Floats:

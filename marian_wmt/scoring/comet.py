@@ -46,9 +46,10 @@ class Comet(Metric):
             places = zip(translators.tolist(), batch.segments[owners].tolist(), strict=True)
             references = [batch.references[translator][segment] for translator, segment in places]
         sources = [batch.sources[segment] for segment in batch.segments[owners].tolist()]
-        texts = sources, [batch.hypotheses[owner] for owner in owners.tolist()], references
-        totals = np.bincount(owners, self.model.score(*texts, hardware=self._hardware), size)
-        cropped = np.bincount(owners, self.model.is_cropped(*texts), size)
+        hypotheses = [batch.hypotheses[owner] for owner in owners.tolist()]
+        scores = self.model.score(sources, hypotheses, references, hardware=self._hardware)
+        totals: Floats = np.bincount(owners, scores, size).astype(float)
+        cropped = np.bincount(owners, self.model.is_cropped(sources, hypotheses, references), size)
         counts = np.bincount(owners, minlength=size)
         return np.column_stack([ratio(totals, counts), counts > 0, cropped > 0])
 

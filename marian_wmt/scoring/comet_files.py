@@ -1,6 +1,7 @@
 """Find a COMET model's weights and vocabulary, on disk or by a published name. Planning can import it."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,14 @@ class CometFiles(NamedTuple):
         digests = "".join(SourceFile.of(path).digest for path in self)
         return xxhash.xxh3_64_hexdigest(digests.encode())[:12]
 
+    def copied_to(self, folder: Path) -> "CometFiles":
+        """Copy both files into a new folder, under their usual names."""
+        copy = CometFiles(folder / f"model{self.weights.suffix}", folder / "vocab.spm")
+        folder.mkdir()
+        for original, path in zip(self, copy, strict=True):
+            shutil.copyfile(original, path)
+        return copy
+
 
 def chosen(model: str | Path | None) -> str:
     """Give the absolute path or the published name of `model`, or else of the one in the environment.
@@ -47,11 +56,16 @@ def chosen(model: str | Path | None) -> str:
     if (path := Path(written).expanduser().absolute()).exists():
         _on_disk(path)
         return str(path)
-    if (name := written.lower().removeprefix("unbabel/").removesuffix("-marian")) not in PUBLISHED:
-        raise UserError(
-            f"{written} is neither a file, a folder nor a published COMET model. {suggest(name, PUBLISHED)}"
-        )
+    if not (name := published_name(written)):
+        hint = suggest(path.name.lower(), PUBLISHED)
+        raise UserError(f"{written} is neither a file, a folder nor a published COMET model. {hint}")
     return name
+
+
+def published_name(written: str) -> str | None:
+    """Give the published model that a name means, as in `Unbabel/wmt22-comet-da`, if it means one."""
+    name = written.lower().removeprefix("unbabel/").removesuffix("-marian")
+    return name if name in PUBLISHED else None
 
 
 def content_key(model: str) -> str:

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from marian_wmt.core.arrays import Bools, Floats, Ids, Ints, TokenArray
+from marian_wmt.core.arrays import Floats, Ids, Ints, TokenArray
 from marian_wmt.core.kernels import kernel
 from marian_wmt.scoring import bleu, chrf
 from marian_wmt.scoring.ngrams import ngram_totals
+from marian_wmt.scoring.overlap import HASH_MULTIPLIER, weighted_matches
 from marian_wmt.scoring.tokens import Tokenizer, characters
 
-_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _LINE_END = 0xFF  # no UTF-8 holds this byte
 
 
@@ -44,13 +44,28 @@ def character_array(lines: Sequence[str]) -> TokenArray:
 
 def bleu_statistics(hypotheses: TokenArray, segments: Ints, references: Sequence[TokenArray]) -> Floats:
     """Give the same rows as `Bleu.statistics`. Each of `references` has a sentence for every segment."""
-    texts, count = TokenArray.joined([hypotheses, *references]), len(segments)
-    sizes = texts.lengths
-    reference_sizes = sizes[count:].reshape(len(references), -1)
-    owners = np.append(segments, np.indices(reference_sizes.shape)[1])
-    is_reference = np.arange(texts.size) >= count
-    matches = _weighted_matches(texts, owners, is_reference[:, None].astype(float), bleu.ORDER)
-    return bleu.Bleu.rows(sizes[:count], reference_sizes[:, segments], matches[:count, :, 0])
+    matches = _reference_matches(hypotheses, segments, references, np.ones((len(references), 1)), bleu.ORDER)
+    reference_sizes = np.array([reference.lengths[segments] for reference in references])
+    return bleu.Bleu.rows(hypotheses.lengths, reference_sizes, matches[0])
+
+
+def chrf_statistics(hypotheses: TokenArray, segments: Ints, references: Sequence[TokenArray]) -> Floats:
+    """Give the same rows as `Chrf.statistics`, for texts from `character_array`."""
+    matches = _reference_matches(hypotheses, segments, references, np.eye(len(references)), chrf.ORDER)
+    reference_sizes = np.array([reference.lengths[segments] for reference in references])
+    rows = chrf.Chrf.rows(hypotheses.lengths, ngram_totals(reference_sizes, chrf.ORDER), matches)
+    return chrf.Chrf().against_best_reference(rows)
+
+
+def _reference_matches(
+    hypotheses: TokenArray, segments: Ints, references: Sequence[TokenArray], columns: Floats, order: int
+) -> Floats:
+    """Count matches by column, hypothesis and order. `columns` has a row of weights for each reference."""
+    size = references[0].size
+    owners = np.append(segments, np.tile(np.arange(size), len(references)))
+    weights = np.pad(columns.repeat(size, axis=0), ((len(segments), 0), (0, 0)))
+    matches = weighted_matches(TokenArray.joined([hypotheses, *references]), owners, weights, order)
+    return matches[: len(segments)].transpose(2, 0, 1)
 
 
 def expected_bleu_statistics(words: TokenArray, segments: Ints, weights: Floats) -> Iterator[Floats]:
@@ -58,7 +73,7 @@ def expected_bleu_statistics(words: TokenArray, segments: Ints, weights: Floats)
 
     There is one table for each column of `weights`, which adds up to 1 in each segment.
     """
-    matches = _weighted_matches(words, segments, weights, bleu.ORDER)
+    matches = weighted_matches(words, segments, weights, bleu.ORDER)
     for column, weight in enumerate(weights.T):
         expected = np.bincount(segments, weight * words.lengths)[segments]
         yield bleu.Bleu.rows(words.lengths, expected[None], matches[..., column])
@@ -66,101 +81,11 @@ def expected_bleu_statistics(words: TokenArray, segments: Ints, weights: Floats)
 
 def expected_chrf_statistics(letters: TokenArray, segments: Ints, weights: Floats) -> Iterator[Floats]:
     """Yield each hypothesis's mean chrF statistics, as `expected_bleu_statistics` does for BLEU."""
-    matches = _weighted_matches(letters, segments, weights, chrf.ORDER)
+    matches = weighted_matches(letters, segments, weights, chrf.ORDER)
     grams = ngram_totals(letters.lengths, chrf.ORDER)
     for column, weight in enumerate(weights.T):
         expected = np.column_stack([np.bincount(segments, weight * counts) for counts in grams.T])[segments]
         yield chrf.Chrf.rows(letters.lengths, expected, matches[..., column])
-
-
-def _weighted_matches(texts: TokenArray, segments: Ints, weights: Floats, order: int) -> Floats:
-    """Count clipped matches with the texts of the same segment, by text, order and column of `weights`.
-
-    Where a segment's weights add up to 1, this is the weighted mean of the matches with each text. Texts of
-    weight 1 act as BLEU's references: as one that holds each n-gram as often as any of them.
-    """
-    weighted = weights.sum(axis=1) > 0
-    members, starts = np.lexsort((~weighted, segments)), np.append(0, np.bincount(segments).cumsum())
-    most_items = np.bincount(segments, texts.lengths * weighted).astype(np.int64)
-    masks = (1 << np.frexp(most_items * 4 + 63)[1].astype(np.int64)) - 1
-    table = np.empty((masks.max() + 1, 2), np.int64)
-    scratch = np.empty((5, int(np.bincount(segments, texts.lengths).max()) + 1), np.uint32)
-    mass = np.empty(most_items.max() + 1)
-    matches = np.zeros((len(segments), order, weights.shape[1]))
-    _count_overlap(*texts, members, starts, weights, weighted, masks, table, scratch, mass, matches)
-    return matches
-
-
-@kernel()
-def _count_overlap(
-    tokens: Ids,
-    bounds: Ints,
-    members: Ints,
-    starts: Ints,
-    weights: Floats,
-    weighted: Bools,
-    masks: Ints,
-    table: Ints,
-    scratch: NDArray[np.uint32],
-    mass: Floats,
-    matches: Floats,
-) -> None:
-    """Fill `matches`, with one hash table for each segment and order.
-
-    An item is the first, second or a later occurrence of an n-gram within a text. Its mass is the total
-    weight of the texts that have it, so the masses of a text's items add up to its clipped matches. An
-    n-gram's id is that of its first item, and its hash key is its prefix's id with its last token. Weighted
-    texts come first and add items; the others only look them up. Item 0 stands for none.
-    """
-    grams, items, holder, latest, following = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    for segment in range(len(masks)):
-        mask, group = masks[segment], members[starts[segment] : starts[segment + 1]]
-        for n in range(matches.shape[1]):
-            for slot in range(mask + 1):
-                table[slot, 1] = 0
-            count = offset = 0
-            for text in group:
-                ends, adds = tokens[bounds[text] + n : bounds[text + 1]], weighted[text]
-                own_grams, own_items = grams[offset:], items[offset:]
-                for place in range(len(ends)):
-                    prefix = own_grams[place] if n else 1
-                    own_items[place] = 0
-                    if not prefix:
-                        continue
-                    key = np.int64(prefix) << 32 | ends[place]
-                    slot = np.int64(np.uint64(key) * _HASH_MULTIPLIER >> np.uint64(36)) & mask
-                    while table[slot, 1] and table[slot, 0] != key:
-                        slot = slot + 1 & mask
-                    gram = item = table[slot, 1]
-                    if gram and holder[gram] == text:
-                        item = following[latest[gram]]
-                    if adds and not item:
-                        item = count = count + 1
-                        following[item] = 0
-                        if gram:
-                            following[latest[gram]] = item
-                        else:
-                            table[slot, 0], table[slot, 1], gram = key, item, item
-                    own_grams[place] = gram
-                    if item:
-                        holder[gram], latest[gram], own_items[place] = text, item, item
-                offset += bounds[text + 1] - bounds[text]
-            for column in range(weights.shape[1]):
-                for item in range(count + 1):
-                    mass[item] = 0
-                offset = 0
-                for text in group:
-                    size, weight = bounds[text + 1] - bounds[text], weights[text, column]
-                    for item in items[offset : offset + max(size - n, 0) * (weight > 0)]:
-                        mass[item] = min(mass[item] + weight, 1.0)
-                    offset += size
-                offset = 0
-                for text in group:
-                    size, total = bounds[text + 1] - bounds[text], 0.0
-                    for item in items[offset : offset + max(size - n, 0)]:
-                        total += mass[item]
-                    matches[text, n, column] = total
-                    offset += size
 
 
 @kernel()
@@ -174,11 +99,11 @@ def _number_chunks(
 ) -> int:
     """Number the chunks between spaces. Return how many are distinct, or -1 if the table is too small."""
     distinct = count = line = start = 0
-    state, mask = _HASH_MULTIPLIER, len(hashes) - 1
+    state, mask = HASH_MULTIPLIER, len(hashes) - 1
     for end in range(len(raw)):
         byte = raw[end]
         if byte != 32 and byte != _LINE_END:
-            state = (state ^ state >> np.uint64(29) ^ np.uint64(byte)) * _HASH_MULTIPLIER
+            state = (state ^ state >> np.uint64(29) ^ np.uint64(byte)) * HASH_MULTIPLIER
             continue
         if end > start:
             slot = np.int64(state >> np.uint64(32)) & mask
@@ -196,7 +121,7 @@ def _number_chunks(
         if byte == _LINE_END:
             line += 1
             bounds[line] = count
-        state, start = _HASH_MULTIPLIER, end + 1
+        state, start = HASH_MULTIPLIER, end + 1
     return distinct
 
 

@@ -101,6 +101,10 @@ class Tokenizer:
             return b"".join(map(self._chunks.__getitem__, _IDEOGRAPH_OR_OTHERS.findall(line)))
         return self._ids.pack(self._tokenize(line.rstrip()).split())
 
+    def pack(self, tokens: Iterable[str]) -> bytes:
+        """Give the ids of tokens that are split already."""
+        return self._ids.pack(tokens)
+
     def vocabulary(self) -> list[str]:
         """List the tokens met so far, in the order of their ids."""
         return list(self._ids)

@@ -8,6 +8,7 @@ from marian_wmt.scoring.chrf import Chrf
 from marian_wmt.scoring.nbest import (
     bleu_statistics,
     character_array,
+    chrf_statistics,
     expected_bleu_statistics,
     expected_chrf_statistics,
     tokenize_lines,
@@ -29,6 +30,14 @@ def test_statistics_are_those_of_the_metric(language, translators):
     words = [tokenize_lines(bleu.words, side) for side in (hypotheses, *references)]
     found = bleu_statistics(words[0], segments, words[1:])
     assert (found == bleu.statistics(hypotheses, segments, references)).all()
+
+
+@pytest.mark.parametrize("translators", [1, 3])
+def test_chrf_statistics_are_those_of_the_metric(translators):
+    hypotheses, segments = lines(600, 0), np.arange(600) // 20
+    references = [lines(30, seed + 1) for seed in range(translators)]
+    found = chrf_statistics(character_array(hypotheses), segments, list(map(character_array, references)))
+    assert (found == Chrf().statistics(hypotheses, segments, references)).all()
 
 
 def test_many_distinct_words_stay_distinct():

@@ -14,6 +14,7 @@ from marian_wmt.report.robustness import RobustnessScores, score_copies
 from marian_wmt.scoring.catalog import DEFAULT_METRICS, METRICS
 from marian_wmt.scoring.tokens import tokenizer_key
 from marian_wmt.steps.artifacts import ORIGINS, Bitext, Name, Pair, System, Text
+from marian_wmt.steps.artifacts.comet import ChosenComet, CometSetting
 from marian_wmt.steps.decoding.translate import Translate
 from marian_wmt.steps.training.choose import Choose
 
@@ -77,6 +78,8 @@ class Report(Step[Artifact]):
     metrics: tuple[Annotated[str, AfterValidator(_reported_metric)], ...] = Field(
         default=DEFAULT_METRICS, min_length=1
     )
+    comet_model: CometSetting = None
+    """Naming one adds COMET to the metrics. `expand` fills in the environment's, if they have COMET."""
     perturbed_lines: NonNegativeInt | None = None
     """How many lines of the test set the final system also translates in perturbed copies."""
     demo: bool = False
@@ -117,6 +120,15 @@ class Report(Step[Artifact]):
             system.require(self.pair)
         return Artifact()
 
+    def resources(self) -> Resources:
+        """Ask for every core or a GPU if COMET has to score."""
+        return Resources(cores=64, gpus=1) if self.comet_model else super().resources()
+
+    def fetch(self) -> None:
+        """Download a published COMET model."""
+        if self.comet_model:
+            self.comet_model.fetch()
+
     def expand(self, add: AddStep) -> "Report":
         """Plan the translations, and in a grid the choice of the final system."""
 
@@ -133,8 +145,14 @@ class Report(Step[Artifact]):
             systems[results.FINAL], outputs[results.FINAL] = best, translated(results.FINAL, best)
         translations = {part: {name: outputs[name][part] for name in systems} for part in self.sets}
         robustness = self._plan_robustness(systems[results.FINAL], add)
+        comet = self.comet_model or (ChosenComet.of(None) if "comet" in self.metrics else None)
         return self.model_copy(
-            update={"systems": systems, "translations": translations, "robustness": robustness}
+            update={
+                "systems": systems,
+                "translations": translations,
+                "robustness": robustness,
+                "comet_model": comet,
+            }
         )
 
     def _plan_robustness(self, final: System, add: AddStep) -> Artifact | None:
@@ -161,7 +179,14 @@ class Report(Step[Artifact]):
             origins = corpus.text(ORIGINS) if ORIGINS in corpus.labels else None
             sources[part] = corpus.text(source)
             comparisons[part] = compare(
-                outputs, [corpus.text(target)], self.pair, origins, self.metrics, source=sources[part]
+                outputs,
+                [corpus.text(target)],
+                self.pair,
+                origins,
+                self.metrics,
+                source=sources[part],
+                comet_model=self.comet_model.name if self.comet_model else None,
+                hardware=job.hardware,
             )
         scores = {part: comparison.as_json() for part, comparison in comparisons.items()}
         perturbed = self.robustness.facts(RobustnessScores) if self.robustness else None

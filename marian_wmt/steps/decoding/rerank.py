@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, tee
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
@@ -17,9 +18,10 @@ from marian_wmt.core.step import AddStep, Count, FileArtifact, Job, Outcome, Res
 from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.model.folder import SUBFOLDER, ModelFolder
 from marian_wmt.model.search import Search
-from marian_wmt.rerank.groups import choose_groups
+from marian_wmt.rerank.groups import COMET, MIRA, POSTERIOR, REGRESSION, choose_groups, choose_method
 from marian_wmt.scoring.tokens import tokenizer_key
 from marian_wmt.steps.artifacts import ORIGINS, Bitext, Corpus, Model, Name, System, Text
+from marian_wmt.steps.artifacts.comet import CometSetting
 from marian_wmt.steps.data.align import Align, LexiconFile
 from marian_wmt.steps.data.join import ShardCount
 from marian_wmt.steps.decoding.language_model import ArpaFile, LanguageModel
@@ -179,7 +181,7 @@ class ApplyReranker(Translate):
 
     def resources(self) -> Resources:
         """Ask for every core: sentences that a layer has split or changed are not in the stored lists."""
-        return Resources(cores=64)
+        return Resources(cores=64, gpus=int(isinstance(self.model, RerankedSystem) and self.model.has_comet))
 
     def layer_options(self) -> dict[str, Any]:
         """Hand the stored lists, with their scores, to the reranker's layer."""
@@ -195,6 +197,7 @@ class RerankedSystem(System):
     """The models that score, under the names of their features."""
     n_best: int
     shards: int
+    has_comet: bool = False
 
     def translation(self, data: Corpus, add: AddStep) -> Step[Text]:
         """Plan the lists and the scores, and return the step that chooses from them."""
@@ -223,7 +226,8 @@ class RerankedSystem(System):
 class Rerank(Step[System]):
     """Tunes a reranker over `systems`, which offer candidates and score them, and makes one model of them.
 
-    `scorers` only score, and may have the other direction.
+    `scorers` only score, and may have the other direction. The `tuner` is MIRA, as in NICT's paper, unless
+    the metric or the features call for regression.
     """
 
     systems: dict[Name, Model] = Field(min_length=1)
@@ -232,7 +236,10 @@ class Rerank(Step[System]):
     mono: Corpus | None = None
     dev: Bitext = Field(default="dev", validate_default=True)
     n_best: Count = 100
+    metric: Literal["bleu", "chrf"] = "bleu"
+    tuner: Literal["regression", "mira"] | None = None
     features: tuple[str, ...] | None = None
+    comet_model: CometSetting = None
     tune_on: Literal["original", "all", "translationese"] | None = None
     shards: ShardCount = 1
     # Filled in by `expand`, though a recipe may name the last two:
@@ -244,6 +251,27 @@ class Rerank(Step[System]):
     @property
     def _first(self) -> Model:
         return next(iter(self.systems.values()))
+
+    @property
+    def _tuner(self) -> str:
+        needs_regression = self.metric != "bleu" or POSTERIOR in map(str.lower, self.features or ())
+        return choose_method(self.metric, self.tuner or (REGRESSION if needs_regression else MIRA))[1]
+
+    def resources(self) -> Resources:
+        """Ask for every core or a GPU if COMET has to score."""
+        return Resources(cores=64, gpus=1) if self.comet_model else super().resources()
+
+    def fetch(self) -> None:
+        """Download a published COMET model."""
+        if self.comet_model:
+            self.comet_model.fetch()
+
+    def check(self) -> None:
+        """Refuse a COMET model that needs a reference, before any model trains."""
+        if self.comet_model and Path(self.comet_model.name).is_absolute():
+            from marian_wmt.scoring.comet_model import CometModel
+
+            CometModel.open(self.comet_model.name).require_reference_free()
 
     def output(self) -> RerankedSystem:
         """Describe the reranked model, and check the directions of its models and corpora."""
@@ -275,6 +303,7 @@ class Rerank(Step[System]):
             },
             n_best=self.n_best,
             shards=self.shards,
+            has_comet=COMET in groups,
         )
 
     def _models(self) -> dict[str, Model]:
@@ -286,7 +315,8 @@ class Rerank(Step[System]):
 
     def _groups(self) -> tuple[str, ...]:
         available = {"rank", *(name.partition(":")[0] for name in self._models())}
-        given = {"lm": self.mono or self.lm, "lex": self.parallel or self.lexicon}
+        given: dict[str, object] = {"lm": self.mono or self.lm, "lex": self.parallel or self.lexicon}
+        given |= {COMET: self.comet_model, POSTERIOR: self._tuner == REGRESSION}
         return choose_groups(self.features, available | {group for group in given if given[group]})
 
     def settings(self) -> dict[str, Any]:
@@ -310,6 +340,7 @@ class Rerank(Step[System]):
 
     def run(self, job: Job) -> Outcome:
         """Tune the weights, and assemble the model's folder."""
+        from marian_wmt.model.engines import EngineOptions
         from marian_wmt.rerank.features import Features
         from marian_wmt.rerank.layer import RerankerLayer
         from marian_wmt.rerank.report import TuningFacts, verdict
@@ -319,15 +350,17 @@ class Rerank(Step[System]):
         output = self.output()
         given = {"lm": self.lm, "lex": self.lexicon, **output.scorers}
         resources = {name: FeatureResource.of(name, made.path) for name, made in given.items() if made}
+        if self.comet_model:
+            resources[COMET] = FeatureResource.of(COMET, Path(self.comet_model.name))
+        systems, options = [MemberSystem(name, ()) for name in self.systems], EngineOptions(job.hardware)
         weights = tune(
             job.progress.track(_read_lists(self.lists, self.scores), self.dev.lines),
-            Features(
-                output.pair, [MemberSystem(name, ()) for name in self.systems], resources, self._groups()
-            ),
+            Features(output.pair, systems, resources, self._groups(), options, tuner=self._tuner),
             [[line] for line in self.dev.text(output.target)],
             self.dev.text(ORIGINS) if ORIGINS in self.dev.labels else None,
             self.tune_on,
             ablate=True,
+            metric=self.metric,
         )
         members = {name: model.path for name, model in self.systems.items()}
         RerankerLayer.assemble(job.folder / SUBFOLDER, replace(weights, n_best=self.n_best), members)

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 import tiny_models
@@ -64,6 +66,19 @@ def test_systems_are_checked_and_may_be_named(tuned):
     assert (
         apply(succeed, root, [f"big={other}", *test[1:]]).stdout == (root / "test" / "reference").read_text()
     )
+
+
+def test_the_commands_start_without_numba(tuned):
+    root, test, tuning, _ = tuned
+    weights = root / "plain"
+    for arguments in (
+        [*tuning, "-o", weights],
+        ["rerank", "apply", *test, "--src", root / "test/source", "--weights", weights],
+    ):
+        command = [sys.executable, "-X", "importtime", "-m", "marian_wmt", *arguments]
+        succeed(*arguments)  # kernels are compiled once
+        imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        assert "marian_wmt.scoring.overlap" in imported and "numba" not in imported
 
 
 def test_an_input_is_not_overwritten(tuned):

@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from marian_wmt.rerank.mira import DECAY, CandidateArrays, mira
+from marian_wmt.rerank.folds import CandidateArrays
+from marian_wmt.rerank.mira import DECAY, mira
 from marian_wmt.scoring.bleu import Bleu
 
 PERFECT = [4, 4, 4, 3, 2, 1, 4, 3, 2, 1]

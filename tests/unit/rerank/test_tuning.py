@@ -6,6 +6,7 @@ from sacrebleu import corpus_bleu
 
 from marian_wmt import UserError, apply_reranker, tune_reranker
 from marian_wmt.corpus.text import read_lines
+from marian_wmt.rerank.groups import TUNERS
 from marian_wmt.rerank.weights import RerankerWeights
 
 
@@ -40,9 +41,10 @@ def bleu(lines, reference):
     return corpus_bleu(list(lines), [reference]).score
 
 
-def test_equal_systems_gain_about_as_much_as_expected():
+@pytest.mark.parametrize("tuner", TUNERS)
+def test_equal_systems_gain_about_as_much_as_expected(tuner):
     dev, test = text(1), text(2)
-    weights = tune([spoilt(dev, 0.3, seed) for seed in range(4)], dev, features=["consensus", "length"])
+    weights = tune([spoilt(dev, 0.3, seed) for seed in range(4)], dev, tuner=tuner)
     outputs = [spoilt(test, 0.3, seed) for seed in range(4, 8)]
     alone = outputs[[system.name for system in weights.systems].index(weights.baseline)]
     gain = bleu(apply_reranker(outputs, test, weights), test) - bleu(alone, test)
@@ -51,17 +53,20 @@ def test_equal_systems_gain_about_as_much_as_expected():
     assert weights.tuning["oracle"] > weights.tuning["held_out"]
 
 
-def test_a_score_that_knows_is_found_at_any_scale():
+@pytest.mark.parametrize("tuner", TUNERS)
+def test_a_score_that_knows_is_found_at_any_scale(tuner):
     dev, test = text(1), text(2)
-    weights = tune({"a": listed(dev)}, dev, features=["scores"])
+    weights = tune({"a": listed(dev)}, dev, features=["scores"], tuner=tuner)
     assert list(weights.weights) == ["scores:a:F0", "scores:a:F1", "scores:a:total"]
     fewest = [min(line.count("z") for line in listed(test)[start:][:5]) for start in range(0, 1000, 5)]
     assert [line.count("z") for line in apply_reranker([listed(test)], test, weights)] == fewest
-    assert tune({"a": listed(dev)}, dev, features=["scores"]) == weights
-    assert tune({"a": listed(dev)}, dev, features=["scores"], seed=2) != weights
+    assert tune({"a": listed(dev)}, dev, features=["scores"], tuner=tuner) == weights
+    reseeded = tune({"a": listed(dev)}, dev, features=["scores"], tuner=tuner, seed=2)
+    assert (reseeded != weights) == (tuner == "mira")
 
 
-def test_the_guard_keeps_a_system_that_nothing_improves():
+@pytest.mark.parametrize("tuner", TUNERS)
+def test_the_guard_keeps_a_system_that_nothing_improves(tuner):
     """Forty scores of noise fit the dev set, and hurt elsewhere."""
     dev, test, generator = text(1, 60), text(2, 60), random.Random(1)
 
@@ -70,7 +75,7 @@ def test_the_guard_keeps_a_system_that_nothing_improves():
         noise = lambda: " ".join(f"F{n}= {generator.random()}" for n in range(40))  # noqa: E731
         return [[f"{n} ||| {entry} ||| {noise()} ||| 0" for n, entries in rows for entry in entries]]
 
-    weights = tune(outputs(dev), dev, features=["scores"])
+    weights = tune(outputs(dev), dev, features=["scores"], tuner=tuner)
     assert weights.tuning["unguarded"] < weights.tuning["held_out"] - 3
     assert (weights.margin, weights.tuning["expected_gain"]) == (None, 0)
     assert list(apply_reranker(outputs(test), test, weights)) == spoilt(test, 0.25, 0)
@@ -126,9 +131,13 @@ def test_weights_of_format_1_are_applied_as_written(tmp_path):
     path.write_text(json.dumps(record))
     assert list(apply_reranker(outputs, ["s", "s"], path)) == ["x", "y y y"]
     RerankerWeights.load(path).save(path)
-    assert json.loads(path.read_text()) == record | {"format": 2, "tokenizers": ["13a", "13a"]}
+    assert json.loads(path.read_text()) == record | {
+        "format": 3,
+        "tokenizers": ["13a", "13a"],
+        "posteriors": None,
+    }
     for change, message in (
-        ({"format": 3}, "later release"),
+        ({"format": 4}, "later release"),
         ({"baseline": "c"}, "not a reranker's weights"),
         ({"weights": {"length:difference": "nan"}}, "not a reranker's weights"),
         ({"margin": float("nan")}, "not a number"),
@@ -159,13 +168,25 @@ def test_weights_keep_counting_words_with_the_tokeniser_that_they_were_tuned_wit
         assert list(apply_reranker(outputs, ["s"], path)) == outputs[longer]
 
 
-@pytest.mark.parametrize(("pair", "least"), [("ja-en", 30.3), ("en-cs", 24.39), ("cs-en", 31.21)])
-def test_wmt21_submissions(shared_data, pair, least):
+@pytest.mark.parametrize(
+    ("tuner", "pair", "least"),
+    [
+        ("mira", "ja-en", 30.3),
+        ("mira", "en-cs", 24.39),
+        ("mira", "cs-en", 31.21),
+        ("regression", "ja-en", 30.2),
+        ("regression", "en-cs", 24.39),
+        ("regression", "cs-en", 32.0),
+    ],
+)
+def test_wmt21_submissions(shared_data, tuner, pair, least):
     source, reference, *systems = (
         list(read_lines(path))
         for kind in ("src", "ref.A", "hyp")
         for path in sorted((shared_data / "wmt21").glob(f"*.{pair}.{kind}.*"))
     )
-    weights = tune_reranker([lines[:500] for lines in systems], source[:500], [reference[:500]], pair)
+    weights = tune_reranker(
+        [lines[:500] for lines in systems], source[:500], [reference[:500]], pair, tuner=tuner
+    )
     chosen = apply_reranker([lines[500:] for lines in systems], source[500:], weights)
     assert bleu(chosen, reference[500:]) >= least
