@@ -38,7 +38,7 @@ def fit_posteriors(
     parts = np.arange(size) // RUN % (len(ballot.texts.ids) // MOST_TOKENS + 1)
     sampled = [reference.take(np.flatnonzero(parts == 0)) for reference in references]
     sample = _with_references(_part(ballot, parts == 0), sampled, objective)
-    learner = _Learner(sample, objective)
+    learner = _PosteriorLearner(sample, objective)
     matches = np.empty((ballot.texts.size, objective.order))
     held_out = expected_matches(sample, objective.order, shrinkage, learner.log_odds)
     matches[parts[ballot.segments] == 0] = held_out[sample.references == 0]
@@ -69,7 +69,7 @@ def _with_references(ballot: Ballot, references: Sequence[TokenArray], objective
     return Ballot(texts, segments[order], votes[order], weights)
 
 
-class _Learner:
+class _PosteriorLearner:
     """Fits one order after another. It hands on held-out log-odds, so the next order trusts them no more."""
 
     def __init__(self, sample: Ballot, objective: Objective) -> None:

@@ -16,7 +16,7 @@ from marian_wmt.rerank.objective import Objective
 from marian_wmt.rerank.weights import SHARED_INPUTS, NgramPosteriors
 from marian_wmt.scoring.overlap import HASH_MULTIPLIER, ngram_items
 
-Hashes = NDArray[np.uint64]
+NgramHashes = NDArray[np.uint64]
 
 
 class Ballot(NamedTuple):
@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
 
     inputs: Floats32
     """By n-gram and input of the regression."""
-    hashes: Hashes
+    hashes: NgramHashes
     """Equal n-grams have one hash in all segments."""
     places: Ints
     """Where each n-gram starts among the ballot's tokens."""
@@ -110,7 +110,7 @@ class PosteriorModel:
         odds: Floats32 = evidence.inputs @ np.array(self._stored.coefficients[n], np.float32) + preferred
         return odds
 
-    def _hashed_preferences(self) -> Iterator[tuple[Hashes, Floats32]]:
+    def _hashed_preferences(self) -> Iterator[tuple[NgramHashes, Floats32]]:
         """Yield each order's sorted hashes and their preferences, with an extra one so none is empty."""
         for size, preferences in enumerate(self._stored.preferences, 1):
             ids = self.objective.ids(" ".join(preferences).split()).reshape(-1, size)
@@ -122,7 +122,7 @@ class PosteriorModel:
             yield hashes[order], values[order]
 
 
-def _extended(hashes: Hashes, tokens: NDArray[np.integer]) -> Hashes:
+def _extended(hashes: NgramHashes, tokens: NDArray[np.integer]) -> NgramHashes:
     """Hash n-grams, given the hashes of their prefixes and their last tokens."""
     mixed = (hashes + tokens.astype(np.uint64) + np.uint64(1)) * HASH_MULTIPLIER
     return mixed ^ mixed >> np.uint64(29)

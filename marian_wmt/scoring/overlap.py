@@ -16,7 +16,7 @@ from marian_wmt.core.kernels import kernel
 
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
-_Numbers = NDArray[np.uint32]
+_ItemIds = NDArray[np.uint32]
 
 
 class NgramItems(NamedTuple):
@@ -38,9 +38,9 @@ class _ItemTable(NamedTuple):
     masks: Ints
     """The size of each segment's hash table, less 1."""
     slots: Ints
-    holder: _Numbers
-    latest: _Numbers
-    following: _Numbers
+    holder: _ItemIds
+    latest: _ItemIds
+    following: _ItemIds
 
     @classmethod
     def for_texts(cls, texts: TokenArray, segments: Ints, listed: Bools) -> "_ItemTable":
@@ -91,8 +91,8 @@ def _number_items(
     n: int,
     table: _ItemTable,
     mask: int,
-    grams: _Numbers,
-    items: _Numbers,
+    grams: _ItemIds,
+    items: _ItemIds,
 ) -> int:
     """Number the items of n + 1 tokens in a `group` of texts from 1, and return how many there are.
 
@@ -142,8 +142,8 @@ def _count_overlap(
     weights: Floats,
     weighted: Bools,
     table: _ItemTable,
-    grams: _Numbers,
-    items: _Numbers,
+    grams: _ItemIds,
+    items: _ItemIds,
     mass: Floats,
     matches: Floats,
 ) -> None:
@@ -180,8 +180,8 @@ def _list_items(
     listed: Bools,
     n: int,
     table: _ItemTable,
-    grams: _Numbers,
-    items: _Numbers,
+    grams: _ItemIds,
+    items: _ItemIds,
     found: NgramItems,
 ) -> int:
     """Fill `found` with the items of n + 1 tokens, and return how many there are."""

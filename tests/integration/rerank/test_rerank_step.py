@@ -148,7 +148,7 @@ def test_a_reranker_for_chrf_takes_its_comet_model_along_and_is_reported_with_co
     plan, features = Plan(Store(tmp_path / "steps")), ["posterior", "rank", "comet"]
     settings = {"metric": "chrf", "features": features, "comet_model": str(comet), "tune_on": "all"}
     reranker = plan.add("r", Rerank(systems=given["systems"], dev=given["dev"], n_best=3, **settings), "")
-    report = {"pair": "cs-en", "title": "t", "systems": {"final": reranker}, "sets": {"test": test}}
+    report = {"pair": ("cs", "en"), "title": "t", "systems": {"final": reranker}, "sets": {"test": test}}
     folder = plan.add("report", Report(**report, comet_model=str(comet), perturbed_lines=0), "").folder
     done = run_all(plan)
 
@@ -183,7 +183,9 @@ def test_comet_models_are_checked_before_a_run_and_enter_keys_by_content(given, 
     with pytest.raises(ValueError, match="names no COMET model"):
         Rerank(**given, comet_model=str(tmp_path / "none"))
     final = {"final": given["systems"]["deep"]}
-    report = Report(pair="cs-en", title="t", systems=final, sets={"dev": given["dev"]}, metrics=["comet"])
+    report = Report(
+        pair=("cs", "en"), title="t", systems=final, sets={"dev": given["dev"]}, metrics=["comet"]
+    )
     with pytest.raises(UserError, match="needs a model"):
         Plan(Store(tmp_path / "steps")).add("report", report, "")
     keys = set()

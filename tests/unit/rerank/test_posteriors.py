@@ -117,17 +117,17 @@ def test_the_references_typography_beats_the_majority_even_after_saving(metric, 
 
 
 def test_a_spelling_is_learnt_from_the_references(tmp_path):
-    """Two systems take turns in writing `colour`, so only the word itself tells them apart."""
+    """Two systems take turns in writing `grey`, so only the word itself tells them apart."""
 
     def outputs(lines):
         return [
-            [line if n % 2 == turn else line.replace("colour", "color") for n, line in enumerate(lines)]
+            [line if n % 2 == turn else line.replace("grey", "gray") for n, line in enumerate(lines)]
             for turn in range(2)
         ]
 
-    dev, test = ([f"colour {line}" for line in text(seed, 60)] for seed in (1, 2))
+    dev, test = ([f"grey {line}" for line in text(seed, 60)] for seed in (1, 2))
     weights = tune_reranker(outputs(dev), dev, [dev], "cs-en", ablate=True)
-    assert weights.posteriors.preferences[0]["colour"] > 0 > weights.posteriors.preferences[0]["color"]
+    assert weights.posteriors.preferences[0]["grey"] > 0 > weights.posteriors.preferences[0]["gray"]
     assert weights.tuning["adds"]["posterior"] > 2
     assert list(apply_reranker(outputs(test), test, weights)) == test
     weights.save(path := tmp_path / "weights")
