@@ -105,21 +105,23 @@ class FinishedRun:
                 self.name, name, scores, SetText(pair, sources, references), translations, origins
             )
 
-    def settings(self) -> dict[str, dict[str, str]]:
-        """Word the settings by step and name. The planner's helper steps are left out."""
+    def settings(self, corpus_ids: dict[str, str]) -> dict[str, dict[str, str]]:
+        """Word the settings by step and name. The planner's helper steps are left out.
+
+        A corpus is identified by the start of its key. `corpus_ids` collects these by stamp over all runs,
+        so that the same text has one id even if it came from other files.
+        """
         latest = {} if self.is_outdated else {name: self._record.get(name) for name in ("recipe", "preset")}
         found = {"": {name: str(value) for name, value in latest.items() if value}}
-        for name, done in self._steps.values():
+        for key, (name, done) in self._steps.items():
             if done.kind in CORPUS_KINDS:
-                found[name] = {"do": done.kind, "corpus": self._describe_corpus(done)}
+                corpus = (
+                    f"{done.facts.get('lines', 0):,} lines ({corpus_ids.setdefault(done.stamp, key[:6])})"
+                )
+                found[name] = {"do": done.kind, "corpus": corpus}
             elif not _is_helper(name):
                 found[name] = {"do": done.kind, **dict(self._flat(_written_settings(done)))}
         return found
-
-    def _describe_corpus(self, done: Manifest) -> str:
-        """Identify a corpus by its size and the start of its key, which follows the content of its files."""
-        key = next(key for key, (_, other) in self._steps.items() if other is done)
-        return f"{done.facts.get('lines', 0):,} lines ({key[:6]})"
 
     def _flat(self, settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
         for name, value in settings.items():
@@ -166,7 +168,8 @@ def differing_settings(runs: Sequence[FinishedRun]) -> list[list[str]]:
 
     Steps are matched by name and kind. The kinds of those that some run lacks follow in the last rows.
     """
-    tables, rows, unmatched = [run.settings() for run in runs], [], []
+    corpus_ids: dict[str, str] = {}
+    tables, rows, unmatched = [run.settings(corpus_ids) for run in runs], [], []
     for step in dict.fromkeys(step for table in tables for step in table):
         versions = [table.get(step, {}) for table in tables]
         kinds_used = [settings.get("do", ABSENT) for settings in versions]

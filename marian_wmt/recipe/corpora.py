@@ -48,6 +48,10 @@ class Corpora:
             self._steps[name] = self._find(name)
         return self._steps[name]
 
+    def unused(self) -> set[str]:
+        """Find the corpora under `data:` that planning has not asked for, not even to keep test lines out."""
+        return self.written.keys() - {name.partition(".")[0] for name in self._steps}
+
     def has(self, name: str) -> bool:
         """Tell whether the user gives the corpus `name`. One whose files are incomplete counts as given.
 

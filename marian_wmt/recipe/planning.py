@@ -74,8 +74,7 @@ class _Planner:
             name, written, report = reports[0]
             with written.blamed(f"in step '{name}', "):
                 self._plan.add(name, report.joined([other for *_, other in reports]), written.place)
-        unread = self._corpora.written.keys() - {name.partition(".")[0] for name in self._read}
-        if unread and not skips:
+        if (unread := self._corpora.unused()) and not skips:
             name = min(unread)
             raise self._corpora.written[name].error(f"no step uses the corpus '{name}'. Check its name.")
         return self._plan

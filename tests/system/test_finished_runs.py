@@ -15,6 +15,7 @@ from small_runs import step_folder, write_data
 from stored_runs import FIRST, RELEASE, unpack
 
 from marian_wmt.recipe.comparing import FinishedRun, differing_settings, matched_sets
+from marian_wmt.recipe.experiment import Experiment
 from marian_wmt.runners.run_folder import RunFolder
 
 TITLE = "<b>My</b> *own* [model](x) | `a` &amp; _b_: #1"
@@ -137,3 +138,16 @@ def test_what_cannot_be_compared_gets_one_message(runs, tmp_path):
     copy = shutil.copytree(runs / "second", tmp_path / "copy")
     shutil.rmtree(step_folder(copy, "report"))
     assert "has no results yet" in refuse("recipe", "compare", runs / "first", copy)
+
+
+def test_a_parent_is_named_in_the_card_and_found_again_by_the_resolved_recipe(runs, tmp_path):
+    (tmp_path / "r.yml").write_text(
+        "steps:\n  parent: {do: import_model, path: $model}\n"
+        "  report: {do: report, systems: {final: parent}, sets: {dev: dev}, perturbed_lines: 0}\n"
+    )
+    out, own_card = tmp_path / "child", (runs / "first/model/README.md").read_text()
+    succeed("recipe", "run", tmp_path / "r.yml", "--model=first", "--data=../corpus", "--out", out, cwd=runs)
+    card = (out / "model/README.md").read_text()
+    assert "| Parent | cs-en, from first |" in card and str(runs) not in card and "My" not in card
+    assert (runs / "first/model/README.md").read_text() == own_card
+    assert Experiment(str(out / "resolved-recipe.yml"), out=out).pending() == []

@@ -71,6 +71,14 @@ def test_relative_paths_labels_and_a_fitted_architecture(data):
     assert_repeats(planned)
 
 
+@pytest.mark.filterwarnings("ignore:there is no")
+@pytest.mark.parametrize("given", ["data", "data/train.cs"])
+def test_a_corpus_that_only_the_planner_reads(data, given):
+    """It looks into `test` to see whether `dev` has its lines, and holds `dev` out of `train`."""
+    Path("r.yml").write_text("source: cs\ntarget: en\nsteps: {some: {do: sample, data: dev, lines: 2}}\n")
+    assert_repeats(begin(recipe="r.yml", data=Path(given)))
+
+
 def test_a_grid_of_variables_and_of_settings_that_other_steps_share(data):
     Path("r.yml").write_text(
         "extends: cs-en-tbt\nsettings: {more: {seed: 3}}\nsteps: {tbt: {marian: {<<: $more}}}\n"
