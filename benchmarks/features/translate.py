@@ -57,7 +57,7 @@ def shortlist(codecs: tuple[Codec, Codec], pairs: Pairs, vocabularies: list[Path
     )
     write_lines(folder / "lex.txt", rows)
     table = ["--shortlist", folder / "lex.txt", 50, 50, 0, "--vocabs", *vocabularies]
-    measure(marian("convert", *table, "--dump", folder / "lex.bin"))
+    measure(marian("convert", *table, "--dump-shortlist", folder / "lex.bin"))
     return folder / "lex.bin"
 
 
