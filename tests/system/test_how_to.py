@@ -93,7 +93,7 @@ def test_train_on_your_data(tmp_path):
 def test_ship_a_model(trained):
     write_lines(trained / "news.cs", SOURCES)
     follow("ship-a-model", trained, {r"tar -czf .*": r"\g<0> && rm -r runs"})
-    for output in ("news.en", "streamed.en", "quick.en"):
+    for output in ("news.en", "streamed.en", "quick.en", "marian.en", "again.en"):
         assert list(read_lines(trained / output)) == TARGETS
 
 
