@@ -25,7 +25,7 @@ from timing import Timing, median
 import marian_wmt
 
 FEATURES = ["reading", "clean", "moses", "subwords", "mine", "align", "translate", "evaluate", "rerank"]
-FEATURES += ["comet", "augment", "number_fixer", "sentences", "planning"]
+FEATURES += ["comet", "augment", "number_fixer", "sentences", "planning", "export"]
 ON_REQUEST = ["demo", "translate_base"]
 
 

@@ -39,11 +39,15 @@ def opus_mt(folder: Path, width: int, depths: tuple[int, int], hidden: int, size
     pieces = [piece for path in folder.glob("*.spm") for piece in SentencePiece(path).pieces()]
     tokens = list(dict.fromkeys([*pieces, *(f"▁w{number}" for number in range(size))]))[:size]
     ids = {token: index for index, token in enumerate(tokens)}
-    (folder / "vocab.yml").write_text(yaml.dump(ids, Dumper=yaml.CDumper, allow_unicode=True, sort_keys=False))
+    (folder / "vocab.yml").write_text(
+        yaml.dump(ids, Dumper=yaml.CDumper, allow_unicode=True, sort_keys=False)
+    )
     options = transformer_options(width, depths, [hidden] * 2, [8] * 2, "swish") | OLDER_SETTINGS
     normal = np.random.default_rng(1).standard_normal
     shapes = transformer_shapes(options, size, size)
-    save_weights(folder / "opus.npz", options, {name: normal(shape, "float32") for name, shape in shapes.items()})
+    save_weights(
+        folder / "opus.npz", options, {name: normal(shape, "float32") for name, shape in shapes.items()}
+    )
     write_config(folder, ["opus.npz"], ["vocab.yml"] * 2, DefaultSearch())
     return folder
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from marian_wmt.engine.ct2.decoder import PATIENCE
 from marian_wmt.model.ensemble import Ensemble
 from marian_wmt.model.folder import CARD_FILE
 
@@ -21,13 +22,13 @@ translator = ctranslate2.Translator(folder)
 source = sentencepiece.SentencePieceProcessor(f"{{folder}}/source.spm")
 target = sentencepiece.SentencePieceProcessor(f"{{folder}}/target.spm")
 pieces = {pieces}
-results = translator.translate_batch(
-    pieces, beam_size={beam}, length_penalty={normalize}, disable_unk=True, max_batch_size=32{prefix}
-)
+search = dict(beam_size={beam}, length_penalty={normalize}, patience={patience}, disable_unk=True)
+results = translator.translate_batch(pieces, max_batch_size=32{prefix}, **search)
 translations = [target.decode(result.hypotheses[0]) for result in results]
 ```
 
-The weights are int8. CTranslate2 reads no search settings from a folder, so pass these.""",
+The weights are int8. CTranslate2 reads no search settings from a folder, so pass these.
+Without `patience`, it ends its search sooner than Marian does, on shorter translations.""",
     "transformers": """\
 ```python
 from transformers import MarianMTModel, MarianTokenizer
@@ -72,6 +73,7 @@ def write_card(
             texts=f"[{start!r} + line for line in sentences]" if source_tags else "sentences",
             prefix=f", target_prefix=[{list(target_tags)!r}] * len(pieces)" if target_tags else "",
             beam=model.beam,
+            patience=PATIENCE,
             normalize=model.normalize,
         ),
     ]
