@@ -1,5 +1,6 @@
 """`marian-wmt export`."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -32,6 +33,8 @@ def export(
     """Write a model for CTranslate2, transformers or plain Marian, and say what that leaves behind."""
     from marian_wmt.model.exchange.export import export as write_export
 
+    # CTranslate2's converters import these if they are installed, which takes seconds and is of no use here.
+    sys.modules.update(dict.fromkeys({"torch", "transformers"} - sys.modules.keys()))  # type: ignore[arg-type]
     done = write_export(model, to.value, output, manual_tags)
     typer.echo(
         f"Wrote {output} ({done.size / 1e6:.1f} MB). Its README.md shows how to use it. It leaves behind:"

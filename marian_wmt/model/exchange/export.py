@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, get_args
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.engine.ct2.conversion import unsupported_option
 from marian_wmt.engine.weights import SINUSOIDS, is_binary, is_pre_norm
+from marian_wmt.model.codec import Codec
 from marian_wmt.model.ensemble import Ensemble
 from marian_wmt.model.exchange import ct2, hugging_face
 from marian_wmt.model.exchange.card import write_card
@@ -81,10 +82,11 @@ def export(
 
 def _record(ensemble: Ensemble) -> ModelRecord:
     """Keep what stays true of the network alone, with each tag spelt as in the vocabulary."""
-    source_tags, target_tags = (
-        tuple(codec.tokens[index] for index in codec.tag_ids(ensemble.default_tags(side), side))
-        for codec, side in zip((ensemble.source, ensemble.target), ("source", "target"), strict=True)
-    )
+
+    def spelt(codec: Codec, side: Literal["source", "target"]) -> tuple[str, ...]:
+        return tuple(codec.tokens[index] for index in codec.tag_ids(ensemble.default_tags(side), side))
+
+    source_tags, target_tags = spelt(ensemble.source, "source"), spelt(ensemble.target, "target")
     record = replace(ensemble.first.record, source_tags=source_tags, target_tags=target_tags)
     return replace(record, layers={}, vocabulary=None, files={}, weights=None, target_pieces=None)
 

@@ -42,20 +42,20 @@ _EMBEDDINGS = {
 _SHARED = "model.shared.weight"
 _POSITION_TABLES = [f"model.{side}.embed_positions.weight" for side in ("encoder", "decoder")]
 
-_Count = Annotated[int, Meta(ge=1)]
+_Dimension = Annotated[int, Meta(ge=1)]
 
 
 @dataclass(frozen=True)
 class _MarianConfig:
     """The architecture in a `config.json`, with the defaults of transformers."""
 
-    d_model: _Count = 1024
-    encoder_layers: _Count = 12
-    decoder_layers: _Count = 12
-    encoder_ffn_dim: _Count = 4096
-    decoder_ffn_dim: _Count = 4096
-    encoder_attention_heads: _Count = 16
-    decoder_attention_heads: _Count = 16
+    d_model: _Dimension = 1024
+    encoder_layers: _Dimension = 12
+    decoder_layers: _Dimension = 12
+    encoder_ffn_dim: _Dimension = 4096
+    decoder_ffn_dim: _Dimension = 4096
+    encoder_attention_heads: _Dimension = 16
+    decoder_attention_heads: _Dimension = 16
     activation_function: str = "gelu"
     scale_embedding: bool = False
     share_encoder_decoder_embeddings: bool = True

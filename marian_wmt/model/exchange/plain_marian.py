@@ -68,7 +68,7 @@ def _with_pieces(subwords: Path, pieces: Mapping[str, str]) -> bytes:
         return subwords.read_bytes()
     from sentencepiece import sentencepiece_model_pb2
 
-    model = sentencepiece_model_pb2.ModelProto.FromString(subwords.read_bytes())
+    model = sentencepiece_model_pb2.ModelProto.FromString(subwords.read_bytes())  # type: ignore[attr-defined]
     for piece, kind in pieces.items():
         model.pieces.add(piece=piece, type=kind, score=-1e9 if kind == _UNUSED else 0)
     return bytes(model.SerializeToString())

@@ -45,14 +45,14 @@ def read_tensors(path: Path) -> dict[str, Floats32]:
 
 def _floats(data: bytes, kind: str) -> Floats32:
     if kind == "bfloat16":  # the upper half of a float32, for which NumPy has no type
-        return (np.frombuffer(data, "uint16").astype("uint32") << 16).view("float32")
-    return np.frombuffer(data, kind).astype("float32", copy=False)
+        return np.frombuffer(np.frombuffer(data, "uint16").astype("uint32") << 16, np.float32)
+    return np.frombuffer(data, kind).astype(np.float32, copy=False)
 
 
 def _safetensors(path: Path) -> dict[str, Floats32]:
     return {
         name: _floats(tensor["data"], _SAFETENSORS_TYPES[tensor["dtype"]]).reshape(tensor["shape"])
-        for name, tensor in safetensors.deserialize(path.read_bytes())
+        for name, tensor in safetensors.deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
     }
 
 
