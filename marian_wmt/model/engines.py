@@ -62,7 +62,7 @@ def load_scorer(
 ) -> Scorer:
     """Load one checkpoint to score with, in float32 and with the whole vocabulary.
 
-    With `quantize`, the built-in engine takes the int8 weights and the shortlist of its search instead.
+    With `quantize`, it takes the int8 weights and the shortlist of its search instead, if that has them.
     """
     hardware, vocabularies = options.hardware, (ensemble.source.tokens, ensemble.target.tokens)
     if _wants_builtin(options) and not _beyond_builtin(ensemble, [checkpoint]):
@@ -70,7 +70,9 @@ def load_scorer(
     wants_marian = options.engine == "marian" or (options.engine == "auto" and hardware.gpus)
     if wants_marian or not ensemble.is_plain_transformer(checkpoint):
         return MarianScorer(options.marian or Marian.locate(), checkpoint, vocabularies, hardware)
-    return CTranslate2Scorer(checkpoint, vocabularies, hardware.cores, ensemble.right_to_left)
+    as_searched = quantize and not options.exact and not _beyond_ctranslate2(ensemble)
+    shortlist = ensemble.shortlist() if as_searched else None
+    return CTranslate2Scorer(checkpoint, vocabularies, hardware.cores, ensemble.right_to_left, shortlist)
 
 
 def _wants_builtin(options: EngineOptions) -> bool:

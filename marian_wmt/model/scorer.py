@@ -1,24 +1,23 @@
 """Score given translations with a model, in the engine that suits it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from marian_wmt.engine.ct2.scorer import CTranslate2Scorer
-from marian_wmt.engine.decoding import MAX_SCORED_PIECES, PieceIds, Scorer
-from marian_wmt.engine.marian.decoder import MarianScorer
-from marian_wmt.engine.marian.process import Marian
+from marian_wmt.engine.decoding import MAX_SCORED_PIECES, PieceIds
 from marian_wmt.model.codec import Codec
-from marian_wmt.model.engines import EngineOptions
+from marian_wmt.model.engines import EngineOptions, load_scorer
 from marian_wmt.model.ensemble import Ensemble
 from marian_wmt.model.folder import ModelFolder
 
 
 class ModelScorer:
-    """Scores given translations with a model, through its own preprocessing and tags, in full precision."""
+    """Scores given translations with a model, through its own preprocessing and tags.
 
-    def __init__(self, model: ModelFolder, options: EngineOptions) -> None:
+    It works in full precision or, with `quantize`, with the int8 weights and the shortlist of its search.
+    """
+
+    def __init__(self, model: ModelFolder, options: EngineOptions, quantize: bool = False) -> None:
         self._ensemble = Ensemble([model])
-        self._scorers = [self._load(checkpoint, options) for checkpoint in model.checkpoints]
+        self._scorers = [load_scorer(self._ensemble, path, options, quantize) for path in model.checkpoints]
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[tuple[float, int]]:
         """Return each target's log-probability given its source, and its pieces with the end mark."""
@@ -29,14 +28,6 @@ class ModelScorer:
         for weight, scorer in zip(ensemble.weights, self._scorers, strict=True):
             totals = [total + weight * log for total, log in zip(totals, scorer.score(pairs), strict=True)]
         return [(total, len(ids) + 1) for total, ids in zip(totals, target_ids, strict=True)]
-
-    def _load(self, checkpoint: Path, options: EngineOptions) -> Scorer:
-        ensemble, hardware = self._ensemble, options.hardware
-        vocabularies = (ensemble.source.tokens, ensemble.target.tokens)
-        wants_marian = options.engine == "marian" or (options.engine == "auto" and hardware.gpus)
-        if wants_marian or not ensemble.is_plain_transformer(checkpoint):
-            return MarianScorer(options.marian or Marian.locate(), checkpoint, vocabularies, hardware)
-        return CTranslate2Scorer(checkpoint, vocabularies, hardware.cores, ensemble.right_to_left)
 
 
 def _encode(codec: Codec, tags: PieceIds, lines: Sequence[str]) -> list[PieceIds]:

@@ -1,5 +1,6 @@
 """Make the n-best lists of a reranked model's members. Its layer and the steps that tune it share this."""
 
+import math
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
@@ -12,6 +13,8 @@ from marian_wmt.model.search import Call, Hypothesis, Search, SourceLine
 from marian_wmt.rerank.pool import Ranking
 
 LINES_AT_ONCE = 1024
+LEAST_RATIO = 10
+"""A search for `n` drops a hypothesis that is `n` times less probable than the best, and at least this."""
 WIDE = 4
 """A beam of more than this many times the model's own may find worse translations than the model's own."""
 
@@ -44,7 +47,9 @@ class Member:
                     yield self._ranking(found if n == beam else found[:beam] + found, search)
 
     def _search(self, texts: Iterable[str], beam: int, search: Search) -> HypothesisLists:
-        call = Call(replace(search, beam=beam), n_best=beam)
+        prunes = beam > self._ensemble.first.beam and not self._exact
+        margin = search.margin or (math.log(max(beam, LEAST_RATIO)) if prunes else None)
+        call = Call(replace(search, beam=beam, margin=margin), n_best=beam)
         return self.network.translate(map(SourceLine, texts), call)
 
     def _ranking(self, entries: list[Hypothesis], search: Search) -> Ranking:

@@ -13,8 +13,9 @@ from marian_wmt.core.arrays import Floats
 from marian_wmt.rerank.pool import Pool
 from marian_wmt.rerank.scoring_model import ScoringModel
 
-FORWARD_SURPRISE = 0.7
-REVERSE_SURPRISE = 1.0
+TYPICAL_PIECES = 20
+FORWARD_SURPRISE = 1.5
+REVERSE_SURPRISE = 2.0
 """How much a candidate may gain on the best by a model's score, beyond the estimate of that score.
 
 It is a log-probability, for each square root of the segment's length in pieces.
@@ -38,7 +39,7 @@ def add_model_scores(
     }
     doubts = {model: _doubt(model, pieces, weights) for model in models}
     live = np.ones(len(scores), bool)
-    waiting = sorted(models, key=lambda model: model.reverse)
+    waiting = sorted(models, key=lambda model: -_doubt(model, np.array([TYPICAL_PIECES]), weights)[0])
     while waiting:
         totals = np.where(live, sum(shares.values(), scores), -np.inf)
         slack = np.sqrt(sum(doubts[model] ** 2 * _is_open(pool, known[model], live) for model in waiting))

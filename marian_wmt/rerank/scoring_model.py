@@ -68,7 +68,7 @@ class ScoringModel:
         from marian_wmt.model.engines import EngineOptions
         from marian_wmt.model.scorer import ModelScorer
 
-        return ModelScorer(self._model, self._options or EngineOptions())
+        return ModelScorer(self._model, self._options or EngineOptions(), quantize=True)
 
 
 def scoring_models(

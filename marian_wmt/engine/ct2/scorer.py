@@ -10,11 +10,21 @@ from marian_wmt.engine.decoding import IdPairs
 class CTranslate2Scorer(CTranslate2Decoder):
     """Scores pairs with float weights and the whole vocabulary, so that its scores equal Marian's.
 
+    With a `shortlist` it is quantised too, so that its scores equal those of CTranslate2's search instead.
     With `reverse` the model is right-to-left, which is an ordinary one for which Marian reverses both sides.
     """
 
-    def __init__(self, model: Path, vocabularies: Sequence[Sequence[str]], cores: int, reverse: bool) -> None:
-        super().__init__(model, vocabularies, range(len(vocabularies[1])), cores, False)
+    def __init__(
+        self,
+        model: Path,
+        vocabularies: Sequence[Sequence[str]],
+        cores: int,
+        reverse: bool,
+        shortlist: Sequence[int] | None = None,
+    ) -> None:
+        super().__init__(
+            model, vocabularies, shortlist or range(len(vocabularies[1])), cores, bool(shortlist)
+        )
         self._step = -1 if reverse else 1
 
     def score(self, pairs: IdPairs) -> list[float]:
