@@ -57,5 +57,6 @@ class Member:
         if self._exact or search.source_tags or search.target_tags:  # a scorer uses the model's own tags
             return Ranking(texts)
         weights = self._ensemble.weights
-        scores = [(sum(map(mul, weights, entry.log_probabilities)), entry.pieces or 1) for entry in entries]
-        return Ranking(texts, model_scores=scores)
+        logs: list[float] = [sum(map(mul, weights, entry.log_probabilities)) for entry in entries]
+        lengths = [entry.pieces or 1 for entry in entries]  # a blank line has not even an end mark
+        return Ranking(texts, model_scores=list(zip(logs, lengths, strict=True)))

@@ -1,25 +1,24 @@
-"""Add the models' features to a reranker's scores, without scoring the candidates that cannot win.
+"""Add the models' features to a reranker's scores, without scoring the candidates that are out of reach.
 
-Scoring with a model costs far more than all other features. But these, with the scores from the members'
-searches, already put most candidates too far behind. So the models score one after another, and before each,
-the candidates are dropped that trail their segment's best by more than the missing scores could make up.
+A model's score costs far more than all other features. But those, with the scores from the members' searches,
+already put most candidates far behind. So the models score one after another, and before each, the candidates
+are dropped that trail their segment's best by more than the missing scores are likely to make up.
 """
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from marian_wmt.core.arrays import Floats
+from marian_wmt.core.arrays import Bools, Floats
 from marian_wmt.rerank.pool import Pool
 from marian_wmt.rerank.scoring_model import ScoringModel
 
-TYPICAL_PIECES = 20
-FORWARD_SURPRISE = 1.5
-REVERSE_SURPRISE = 2.0
-"""How much a candidate may gain on the best by a model's score, beyond the estimate of that score.
+FORWARD_SLACK, REVERSE_SLACK = 1.5, 2.0
+"""How much log-probability a candidate is allowed to gain on the best, beyond what has been estimated.
 
-It is a log-probability, for each square root of the segment's length in pieces.
+They are multiplied by the square root of the segment's length in pieces.
 """
+TYPICAL_PIECES = 20.0
 
 
 def add_model_scores(
@@ -27,28 +26,52 @@ def add_model_scores(
 ) -> Floats:
     """Add the weighted features of `models` to the candidates' `scores`. A dropped candidate gets -inf.
 
-    A segment keeps all its candidates unless a search has scored each. Where one alone is left, its score
-    may be an estimate.
+    A segment keeps all its candidates unless a search has scored each. Where only one is left, its score may
+    be an estimate. No segment's result depends on another.
     """
     models = [model for model in models if any(weights[feature] for feature in model.features)]
-    known = {model: model.search_scores(pool) for model in models}
-    typical = _mean_scores(pool, list(known.values()))
-    pieces = _highest(pool, typical[:, 1])  # NaN, unless each of the segment's candidates has a score
-    shares = {
-        model: _weighted(model, _estimated(pool, known[model], typical, model), weights) for model in models
-    }
-    doubts = {model: _doubt(model, pieces, weights) for model in models}
-    live = np.ones(len(scores), bool)
-    waiting = sorted(models, key=lambda model: -_doubt(model, np.array([TYPICAL_PIECES]), weights)[0])
-    while waiting:
-        totals = np.where(live, sum(shares.values(), scores), -np.inf)
-        slack = np.sqrt(sum(doubts[model] ** 2 * _is_open(pool, known[model], live) for model in waiting))
-        live &= ~(totals < _highest(pool, totals) - slack)
+    models.sort(key=lambda model: -_slack(model, np.array([TYPICAL_PIECES]), weights)[0])
+    known = [model.search_scores(pool) for model in models]
+    estimates, pieces = _estimates(pool, models, known)
+    shares = [_weighted(model, rows, weights) for model, rows in zip(models, estimates, strict=True)]
+    slacks = [_slack(model, pieces, weights) for model in models]
+    live: Bools = np.ones(len(scores), bool)
+    for turn, model in enumerate(models):
+        totals = np.where(live, sum(shares, scores), -np.inf)
+        unfinished = [_highest(pool, live & np.isnan(rows[:, 0])) for rows in known[turn:]]
+        slack = np.linalg.norm(np.multiply(slacks[turn:], unfinished), axis=0)
+        live &= ~(totals < _highest(pool, totals) - slack)  # NaN, where nothing is known, drops none
         contested = live & (np.add.reduceat(live, pool.starts[:-1]) > 1)[pool.segments]
-        model = waiting.pop(0)
-        model.fill(pool, known[model], contested)
-        shares[model] = np.where(contested, _weighted(model, known[model], weights), shares[model])
-    return np.where(live, sum(map(np.nan_to_num, shares.values()), scores), -np.inf)
+        model.fill(pool, known[turn], contested)
+        shares[turn] = np.where(contested, _weighted(model, known[turn], weights), shares[turn])
+    return np.where(live, sum(map(np.nan_to_num, shares), scores), -np.inf)
+
+
+def _estimates(
+    pool: Pool, models: Sequence[ScoringModel], known: Sequence[Floats]
+) -> tuple[list[Floats], Floats]:
+    """Complete each model's `known` scores with estimates, and give each segment's greatest length.
+
+    A model is taken to put a candidate as far behind its best as the searches do that found it, and no higher
+    than the end of its own list. Of a reverse model nothing is known. Without any search, all is NaN.
+    """
+    logs, lengths = np.reshape(known, (len(models), len(pool.texts), 2)).transpose(2, 0, 1)
+    highest, lowest = (
+        edge.reduceat(logs, pool.starts[:-1], 1)[:, pool.segments] for edge in (np.fmax, np.fmin)
+    )
+    behind, pieces = _mean(logs - highest), _mean(lengths)
+    guesses = np.fmin(np.where(np.isnan(highest), _mean(highest), highest) + behind, lowest)
+    estimates = [
+        np.where(np.isnan(rows), np.column_stack([guess * (not model.reverse), pieces]), rows)
+        for model, rows, guess in zip(models, known, guesses, strict=True)
+    ]
+    return estimates, _highest(pool, pieces)
+
+
+def _slack(model: ScoringModel, pieces: Floats, weights: Mapping[str, float]) -> Floats:
+    """Say by how much a model's features may change one candidate's lead over another."""
+    gain = (REVERSE_SLACK if model.reverse else FORWARD_SLACK) * np.sqrt(pieces)
+    return np.abs(_weighted(model, np.column_stack([gain, pieces]), weights))
 
 
 def _weighted(model: ScoringModel, scores: Floats, weights: Mapping[str, float]) -> Floats:
@@ -56,37 +79,12 @@ def _weighted(model: ScoringModel, scores: Floats, weights: Mapping[str, float])
     return sum((weights[name] * columns[name] for name in columns), np.zeros(len(scores)))
 
 
-def _mean_scores(pool: Pool, known: Sequence[Floats]) -> Floats:
-    """Average the scores that the searches gave each candidate. It is NaN for one that none has scored."""
-    table = np.reshape(known, (len(known), len(pool.texts), 2))
+def _mean(table: Floats) -> Floats:
+    """Average each column's numbers. A column of NaNs gives NaN."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(table, axis=0) / np.isfinite(table).sum(axis=0))
 
 
-def _estimated(pool: Pool, known: Floats, typical: Floats, model: ScoringModel) -> Floats:
-    """Complete a model's scores with estimates.
-
-    A model is taken to agree with the searches, but to put what its own search has missed no higher than the
-    end of its list. Of a reverse model nothing is known.
-    """
-    if model.reverse:
-        return typical * [0, 1]
-    lowest = np.fmin.reduceat(known[:, 0], pool.starts[:-1])[pool.segments]
-    estimates = np.column_stack([np.fmin(typical[:, 0], lowest), typical[:, 1]])
-    return np.where(np.isnan(known), estimates, known)
-
-
-def _doubt(model: ScoringModel, pieces: Floats, weights: Mapping[str, float]) -> Floats:
-    """Say by how much a model's features could change the lead of one candidate over another."""
-    surprise = (REVERSE_SURPRISE if model.reverse else FORWARD_SURPRISE) * np.sqrt(pieces)
-    return np.abs(_weighted(model, np.column_stack([surprise, pieces]), weights))
-
-
-def _is_open(pool: Pool, known: Floats, live: Floats) -> Floats:
-    """Mark the candidates of the segments in which a model has yet to score one of the `live` ones."""
-    return _highest(pool, live & np.isnan(known[:, 0]))
-
-
-def _highest(pool: Pool, values: Floats) -> Floats:
+def _highest(pool: Pool, values: Floats | Bools) -> Floats:
     """Give each candidate the highest value in its segment."""
-    return np.maximum.reduceat(values, pool.starts[:-1])[pool.segments]
+    return np.maximum.reduceat(values.astype(float), pool.starts[:-1])[pool.segments]
