@@ -15,17 +15,17 @@ from timing import MARIAN_WMT, Timing, measure, median
 
 from marian_wmt.corpus.text import read_lines, write_lines
 
-WAYS = {"single": ["--no-rerank"], "reranked": [], "exact": ["--exact"]}
+WAYS = {"single": ["--no-rerank"], "reranked": []}
 
 
-def timed(model: Path, source: Path, ways: list[str], runs: int) -> dict[str, Timing]:
+def timed(model: Path, source: Path, runs: int) -> dict[str, Timing]:
     """The ways take turns. Each leaves its translation beside `source`."""
-    timings: dict[str, list[Timing]] = {way: [] for way in ways}
+    timings: dict[str, list[Timing]] = {way: [] for way in WAYS}
     for _ in range(runs):
-        for way in ways:
+        for way in WAYS:
             command = [MARIAN_WMT, "translate", model, source, *WAYS[way]]
             timings[way].append(measure(command, source.with_name(way)))
-    return {way: median(timings[way]) for way in ways}
+    return {way: median(timings[way]) for way in WAYS}
 
 
 def main() -> None:
@@ -34,7 +34,6 @@ def main() -> None:
     parser.add_argument("--set", choices=["dev", "test"], default="test")
     parser.add_argument("--lines", type=int, default=10_000, help="of the larger input; 0 leaves it out")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--exact", action="store_true", help="also rerank without pruning and quantisation")
     options = parser.parse_args()
     sources, references = (
         list(read_lines(DATA / "multi30k" / f"{options.set}.{side}.gz")) for side in ("cs", "en")
@@ -43,11 +42,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "source")
         write_lines(source, sources[:10])
-        timed(options.model, source, ["reranked"], 1)  # compiles the kernels, and converts the models
+        timed(options.model, source, 1)  # compiles the kernels, and converts the models
         for lines in filter(None, (sources, larger)):
             write_lines(source, lines)
-            ways = ["single", "reranked", *(["exact"] if options.exact and lines is sources else [])]
-            timings = timed(options.model, source, ways, options.runs)
+            timings = timed(options.model, source, options.runs)
             for way, timing in timings.items():
                 wall, cpu = timing.wall / timings["single"].wall, timing.cpu / timings["single"].cpu
                 row = f"{len(lines):6,} lines  {way:8}  {timing}  {wall:4.1f}x the time, {cpu:4.1f}x the CPU"

@@ -86,13 +86,14 @@ class RerankerLayer(Layer):
     @cached_property
     def _members(self) -> list[Member]:
         options, members = self.context.engine_options, list[Member]()
+        full = options.exact and not self._weights.pruned
         for system in self._weights.systems:
             if system.name == self._weights.baseline:
-                members.append(Member(self.inner, self.context.ensemble, options.exact))
+                members.append(Member(self.inner, self.context.ensemble, full))
             else:
                 folder = _member_folder(self.context.model.path, system.name, self._weights)
                 ensemble = Ensemble([ModelFolder.open(folder)])
-                members.append(Member(Network(ensemble, options), ensemble, options.exact))
+                members.append(Member(Network(ensemble, options), ensemble, full))
         return members
 
     def translate(self, lines: Iterable[SourceLine], call: Call) -> HypothesisLists:

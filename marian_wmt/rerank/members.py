@@ -23,10 +23,10 @@ Rankings = Generator[Ranking, None, None]
 
 
 class Member:
-    """A model that offers candidates. With `exact` it prunes nothing, and leaves all scoring to a scorer."""
+    """A model that offers candidates. With `full` it prunes nothing, and leaves all scoring to a scorer."""
 
-    def __init__(self, network: LineTranslator, ensemble: Ensemble, exact: bool = False) -> None:
-        self.network, self._ensemble, self._exact = network, ensemble, exact
+    def __init__(self, network: LineTranslator, ensemble: Ensemble, full: bool = False) -> None:
+        self.network, self._ensemble, self._full = network, ensemble, full
 
     def rankings(self, texts: Iterable[str], n: int, search: Search) -> Rankings:
         """Yield each line's ranking: the member's ordinary beam and then its `n` best, with their scores.
@@ -35,28 +35,39 @@ class Member:
         beside it the ordinary one costs little.
         """
         beam = self._ensemble.first.beam
-        if n != beam and (self._exact or not beam < n <= WIDE * beam):
-            for batch in maxi_batches(texts, LINES_AT_ONCE):  # in turn, so that a GPU holds the model once
-                heads, lists = (list(self._search(batch, size, search)) for size in (beam, n))
-                yield from (
-                    self._ranking(head + found, search) for head, found in zip(heads, lists, strict=True)
-                )
-        else:
-            with closing(self._search(texts, n, search)) as lists:
+        if n == beam or (beam < n <= WIDE * beam and not self._full):
+            with closing(self._lists(texts, n, search)) as lists:
                 for found in lists:
                     yield self._ranking(found if n == beam else found[:beam] + found, search)
+            return
+        for batch in maxi_batches(texts, LINES_AT_ONCE):  # in turn, so that a GPU holds the model once
+            heads, tails = (list(self._lists(batch, size, search)) for size in (beam, n))
+            for head, tail in zip(heads, tails, strict=True):
+                yield self._ranking(head + tail, search)
 
-    def _search(self, texts: Iterable[str], beam: int, search: Search) -> HypothesisLists:
-        prunes = beam > self._ensemble.first.beam and not self._exact
-        margin = search.margin or (math.log(max(beam, LEAST_RATIO)) if prunes else None)
-        call = Call(replace(search, beam=beam, margin=margin), n_best=beam)
-        return self.network.translate(map(SourceLine, texts), call)
+    def _lists(self, texts: Iterable[str], n: int, search: Search) -> HypothesisLists:
+        """Search for `n` translations, with threshold pruning if that is more than the ordinary beam.
+
+        Only the built-in engine prunes as it goes. The finished lists are pruned too, so that weights tuned
+        with one engine meet the same kind of candidates with another.
+        """
+        model, margin = self._ensemble.first, search.margin
+        if not margin and n > model.beam and not self._full:
+            margin = math.log(max(n, LEAST_RATIO))
+        normalize = model.normalize if search.normalize is None else search.normalize
+        call, reach = Call(replace(search, beam=n, margin=margin), n_best=n), margin or math.inf
+        with closing(self.network.translate(map(SourceLine, texts), call)) as lists:
+            for best, *rest in lists:
+                yield [best, *(e for e in rest if (best.score - e.score) * e.pieces**normalize <= reach)]
 
     def _ranking(self, entries: list[Hypothesis], search: Search) -> Ranking:
         texts = [entry.text for entry in entries]
-        if self._exact or search.source_tags or search.target_tags:  # a scorer uses the model's own tags
+        if self._full or search.source_tags or search.target_tags:  # a scorer uses the model's own tags
             return Ranking(texts)
-        weights = self._ensemble.weights
-        logs: list[float] = [sum(map(mul, weights, entry.log_probabilities)) for entry in entries]
-        lengths = [entry.pieces or 1 for entry in entries]  # a blank line has not even an end mark
-        return Ranking(texts, model_scores=list(zip(logs, lengths, strict=True)))
+        return Ranking(texts, model_scores=list(map(self._model_score, entries)))
+
+    def _model_score(self, entry: Hypothesis) -> tuple[float, float]:
+        """Give the log-probability and the pieces. Those of a blank may be of pieces that spell nothing."""
+        if not entry.text:
+            return math.nan, math.nan
+        return sum(map(mul, self._ensemble.weights, entry.log_probabilities), 0.0), entry.pieces

@@ -20,7 +20,7 @@ class Ranking(NamedTuple):
     texts: list[str]
     scores: Floats | None = None
     model_scores: Sequence[Sequence[float]] = ()
-    """From a member's search: each entry's log-probability and number of pieces. Or else nothing."""
+    """From a member's search: each entry's log-probability and number of pieces, or NaNs. Else nothing."""
 
 
 class SegmentLists(NamedTuple):

@@ -129,6 +129,8 @@ class RerankerWeights:
     n_best: Annotated[int, Meta(ge=1)] | None = None
     """The length of each member's list, where a model folder makes the lists itself."""
     posteriors: NgramPosteriors | None = None
+    pruned: bool = False
+    """Whether those lists were pruned in tuning. The weights then know nothing of candidates far behind."""
 
     def __post_init__(self) -> None:
         if self.baseline not in (system.name for system in self.systems):

@@ -363,7 +363,9 @@ class Rerank(Step[System]):
             metric=self.metric,
         )
         members = {name: model.path for name, model in self.systems.items()}
-        RerankerLayer.assemble(job.folder / SUBFOLDER, replace(weights, n_best=self.n_best), members)
+        pruned = all(ranking.model_scores for ranking in next(_read_lists(self.lists, {})).rankings)
+        weights = replace(weights, n_best=self.n_best, pruned=pruned)  # lists of format 1 were not
+        RerankerLayer.assemble(job.folder / SUBFOLDER, weights, members)
         summary = verdict(weights.tuning, weights.baseline, weights.margin)
         if self.tune_on not in (None, weights.tuning["on"]):
             summary += f"; tuned on all of dev, since too little of it is known to be {self.tune_on}"

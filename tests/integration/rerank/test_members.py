@@ -23,9 +23,9 @@ ONE = Hardware(1)
 SOURCES = tiny_models.sentences(12)[0]
 
 
-def member(variant=None, engine="auto", exact=False):
+def member(variant=None, engine="auto"):
     ensemble = Ensemble([ModelFolder.open(tiny_models.model(variant))])
-    return Member(Network(ensemble, EngineOptions(ONE, engine, exact=exact)), ensemble, exact)
+    return Member(Network(ensemble, EngineOptions(ONE, engine)), ensemble)
 
 
 @pytest.fixture
@@ -69,20 +69,29 @@ def test_a_member_searches_once_unless_its_list_is_wide(work):
     assert [r.texts[0] for r in wide] == marian_wmt.load(tiny_models.model(), hardware=ONE).translate(SOURCES)
 
 
+@pytest.mark.parametrize("engine", ["auto", "ctranslate2", "marian"])
+def test_no_engine_lists_what_is_far_behind(engine):
+    """This model is sure of its translations, so that a full list of six would hold little else."""
+    rankings = list(member(engine=engine).rankings(SOURCES, 6, Search()))
+    assert all(best[0] - log < 5 for best, *rest in (r.model_scores for r in rankings) for log, _ in rest)
+    assert all(len(set(ranking.texts)) < 6 for ranking in rankings)
+
+
 def test_scores_under_other_tags_are_not_reused():
     [ranking] = member().rankings(["Pes."], 6, Search(target_tags=tiny_models.LOUD))
     assert ranking.texts[0] == "Dog!" and not ranking.model_scores
 
 
-def test_a_stored_reranker_scores_few_candidates_and_keeps_its_quality(tmp_path, work):
+@pytest.mark.filterwarnings("ignore:.*blank translation")
+@pytest.mark.parametrize("engine", ["auto", "marian"])
+def test_a_stored_reranker_scores_few_candidates_and_keeps_its_quality(tmp_path, work, engine):
+    """In Marian, this model's lists hold blanks, which must not win by their scores from the search."""
     run = unpack(RELEASE, tmp_path)
     sources, references = (list(read_lines(step_folder(run, "dev") / f"{side}.gz")) for side in ("cs", "en"))
-    bleu, pairs = {}, {}
-    ways = {"auto": {}, "marian": {"engine": "marian"}, "exact": {"exact": True}, "single": {"rerank": False}}
-    for way, options in ways.items():
-        translator = marian_wmt.load(step_folder(run, "reranker") / "model", hardware=ONE, **options)
+    model, bleu, pairs = step_folder(run, "reranker") / "model", {}, {}
+    for way, options in {"fast": {}, "exact": {"exact": True}, "single": {"rerank": False}}.items():
+        translator = marian_wmt.load(model, hardware=ONE, engine=engine, **options)
         bleu[way] = corpus_bleu(translator.translate(sources), [references]).score
         pairs[way] = work.pop("pairs", 0)
-    for engine in ("auto", "marian"):
-        assert 0 < pairs[engine] < pairs["exact"] / 3
-        assert bleu[engine] - bleu["single"] > 0.8 * (bleu["exact"] - bleu["single"]) > 0
+    assert 0 < pairs["fast"] < pairs["exact"] / 3
+    assert bleu["fast"] - bleu["single"] > 0.8 * (bleu["exact"] - bleu["single"]) > 0, bleu

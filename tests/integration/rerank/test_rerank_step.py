@@ -89,7 +89,7 @@ def given(tmp_path_factory):
 
 
 def test_rerankers_share_their_work_and_the_folder_translates_alike(given, tmp_path):
-    plan, test = Plan(Store(tmp_path / "steps")), corpus(tmp_path, "test", 40, 5)
+    plan, test = Plan(Store(tmp_path / "steps")), corpus(tmp_path, "test", 160, 5)
     for part in ("translationese", "all", None):
         reranker = plan.add(f"on_{part}", Rerank(**given, tune_on=part), "")
         plan.add(f"{part}.dev", Translate(model=reranker, data=given["dev"]), "")
@@ -125,7 +125,7 @@ def test_rerankers_share_their_work_and_the_folder_translates_alike(given, tmp_p
     sources, references, lines = (
         list(read_lines(c.file(k))) for c, k in ((test, "cs"), (test, "en"), (translated, "en"))
     )
-    assert list(read_lines(translated.file(ORIGINS))) == ["cs", "en"] * 20
+    assert list(read_lines(translated.file(ORIGINS))) == ["cs", "en"] * 80
     for member in given["systems"].values():
         alone = marian_wmt.load(member.path, hardware=Hardware(1)).translate(sources)
         assert corpus_bleu(lines, [references]).score > corpus_bleu(alone, [references]).score
@@ -135,6 +135,9 @@ def test_rerankers_share_their_work_and_the_folder_translates_alike(given, tmp_p
     translator = marian_wmt.load(copied, hardware=Hardware(1))
     assert translator.translate(sources) == lines
     assert lines[3] == ""
+    for options in ({"exact": True}, {"engine": "marian"}):  # their lists are pruned as in tuning
+        others = marian_wmt.load(copied, hardware=Hardware(1), **options).translate(sources)
+        assert corpus_bleu(others, [lines]).score > 90
     assert next(translator.stream(iter(sources[:1]), line_buffered=True)) == lines[0]
 
     record = json.loads((copied / "reranker.json").read_text())
