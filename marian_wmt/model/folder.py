@@ -39,7 +39,7 @@ class ModelFolder:
     length_factor: float
     record: ModelRecord
     cached: bool = True
-    """Whether to keep its conversion for CTranslate2. A checkpoint that is scored once needs none kept."""
+    """Whether to keep its conversion for the engine. A checkpoint that is scored once needs none kept."""
     originals: tuple[Path, ...] = ()
     """Another library's files, if `checkpoints` and `sides` are their conversion in the user's cache."""
 

@@ -18,7 +18,7 @@ from marian_wmt.engine.builtin import structs
 from marian_wmt.engine.builtin.structs import LANES, NEVER, POSITIONS, TILE_COLUMNS, WEIGHT_NORM
 from marian_wmt.engine.weights import SINUSOIDS, architecture, position_encodings, tensors
 
-Layout = dict[str, Any]
+StructValues = dict[str, Any]
 _CACHE_LINE = 64
 _CHUNK_COLUMNS = 512
 """The columns that are quantised at once, so that this needs little memory."""
@@ -50,7 +50,7 @@ class _Converter:
         blocks = np.arange(self._width).reshape(-1, self._interleaved, self._head_width)
         self._head_order = blocks.transpose(0, 2, 1).ravel()
 
-    def transformer(self, sizes: Sequence[int], column_ids: NDArray[np.int64]) -> Layout:
+    def transformer(self, sizes: Sequence[int], column_ids: NDArray[np.int64]) -> StructValues:
         named, sides = self._tensors, ("encoder", "decoder")
         names = [f"{side}_Wemb" if f"{side}_Wemb" in named else "Wemb" for side in sides]
         tables = {
@@ -72,7 +72,7 @@ class _Converter:
             "output": self._linear(output, np.where(padding, np.float32(NEVER), bias[column_ids])),
         }
 
-    def _stack(self, side: str, embeddings: int) -> Layout:
+    def _stack(self, side: str, embeddings: int) -> StructValues:
         sublayers = []
         for index in range(self._options[f"{side[:3]}-depth"]):
             layer, slot = f"{side}_l{index + 1}", 2 * self._width * index
@@ -84,7 +84,7 @@ class _Converter:
             sublayers.append(self._feed_forward(f"{layer}_ffn"))
         return {"embeddings": embeddings, "sublayers": sublayers, "depth": len(sublayers)}
 
-    def _attention(self, scope: str, kind: int, slot: int) -> Layout:
+    def _attention(self, scope: str, kind: int, slot: int) -> StructValues:
         """Interleave the heads, and fold the scaling of the dot products into the queries."""
         order, width = self._head_order, self._width
         query, key, value = (
@@ -99,7 +99,7 @@ class _Converter:
             "outer": self._linear(matrix[order], bias),
         }
 
-    def _feed_forward(self, scope: str) -> Layout:
+    def _feed_forward(self, scope: str) -> StructValues:
         hidden = structs.hidden_width(self._options, scope.partition("_")[0])
         return self._connection(f"{scope}_ffn") | {
             "kind": structs.RELU
@@ -109,9 +109,9 @@ class _Converter:
             "outer": self._linear(*self._affine(scope, "2", hidden, self._width)),
         }
 
-    def _connection(self, scope: str) -> Layout:
+    def _connection(self, scope: str) -> StructValues:
         """Write the Highway gate and the layer normalisation that follow a sublayer, if it has them."""
-        steps, layout = self._options.get("transformer-postprocess", "dan"), Layout()
+        steps, layout = self._options.get("transformer-postprocess", "dan"), StructValues()
         if "h" in steps:
             layout["gate"] = self._linear(*self._affine(scope, "h", self._width, self._width))
         if "n" in steps:
@@ -123,7 +123,7 @@ class _Converter:
         matrix, bias = self._tensors.pop(f"{scope}_W{part}"), self._tensors.pop(f"{scope}_b{part}")
         return matrix.reshape(inputs, outputs), bias.reshape(outputs)
 
-    def _linear(self, matrix: Floats32, bias: Floats32) -> Layout:
+    def _linear(self, matrix: Floats32, bias: Floats32) -> StructValues:
         inputs, outputs = matrix.shape
         layout = {"inputs": inputs, "outputs": outputs, "bias": self._write(bias)}
         if not self._quantize:

@@ -66,6 +66,8 @@ def keeps_type(operation: Any, kind: type) -> None:
 
 
 class _StructFields(AttributeTemplate):
+    """Tells numba the types of the fields of a structure."""
+
     key = _StructType
 
     def generic_resolve(self, struct: Any, name: str) -> Any:  # type: ignore[override]
