@@ -18,7 +18,7 @@ from marian_wmt.model.folder import ModelFolder
 from marian_wmt.preprocessing.chain import Side
 
 SOURCES, TARGETS = sentences(20)
-ENGINES = ["ctranslate2", "marian"]
+ENGINES = ["builtin", "ctranslate2", "marian"]
 
 
 @pytest.fixture

@@ -69,7 +69,7 @@ def test_the_decoders_score_is_marians_scorers(tmp_path, variant, engine, chosen
 def test_quantised_weights_cannot_overflow_sixteen_bits():
     layer = type("Layer", (), {})()
     matrix = np.random.default_rng(0).normal(size=(200, 64)).astype("float32")
-    conversion._quantize(layer, "decoder/projection/weight", matrix)
+    conversion._quantize(layer, "decoder/projection/weight", matrix, None)
     pairs = layer.weight.astype(int).reshape(200, 32, 2).sum(axis=2)
     assert abs(pairs).max() * 255 < 2**15
     assert layer.weight / layer.weight_scale[:, None] == pytest.approx(matrix, abs=0.03)
