@@ -9,6 +9,7 @@ from marian_wmt.core.manifest import Manifest
 from marian_wmt.core.progress import duration
 from marian_wmt.document.report import documents_section
 from marian_wmt.numbers.report import numbers_section
+from marian_wmt.report.adaptation import adaptation_section
 from marian_wmt.report.results import FINAL, RunResults
 from marian_wmt.report.robustness import robustness_section
 from marian_wmt.report.score_text import Scores
@@ -23,6 +24,7 @@ FEW_SYSTEMS = 6
 """A run with no more systems than this, no grid and no paper needs no table of all systems."""
 
 SECTIONS: tuple[Callable[[Sequence[Manifest]], Html], ...] = (
+    adaptation_section,
     trainings_section,
     reranking_section,
     documents_section,

@@ -13,8 +13,8 @@ from marian_wmt.corpus.text import write_lines
 from marian_wmt.engine.marian.architecture import shape_of
 from marian_wmt.engine.marian.settings import TrainingSettings
 from marian_wmt.engine.weights import architecture, is_binary
-from marian_wmt.model.folder import WEIGHTS_FILE, ModelFolder
-from marian_wmt.model.record import MAX_LENGTH
+from marian_wmt.model.folder import SUBFOLDER, WEIGHTS_FILE, ModelFolder, copy_model, link_model
+from marian_wmt.model.record import MAX_LENGTH, ModelRecord
 from marian_wmt.preprocessing.chain import SUFFIX
 
 NETWORK = "network"
@@ -93,11 +93,19 @@ def _is_lone_sentencepiece(model: ModelFolder) -> bool:
     return source == target and source.subwords == source.vocabulary and not source.moses
 
 
-def lend(model: ModelFolder, folder: Path) -> None:
-    """Link a model's weights into a step's `folder`, with its vocabulary as `subwords` lays one out."""
+def lend(model: ModelFolder, folder: Path, pair: tuple[str, str]) -> Path:
+    """Write a model without its layers into a step's `folder`, and return the copy to add layers to.
+
+    The folder also gets the bare network, its weights, and its vocabulary as `subwords` lays one out.
+    """
+    network = copy_model(model, folder / NETWORK, pair)
+    _link_parts(network, folder, pair)
+    return link_model(network.path, folder / SUBFOLDER)
+
+
+def _link_parts(model: ModelFolder, folder: Path, pair: tuple[str, str]) -> None:
     from marian_wmt.model.codec import Codec
 
-    assert model.languages
     if not is_binary(model.checkpoints[0]):
         os.link(model.checkpoints[0], folder / WEIGHTS_FILE)
     if _is_lone_sentencepiece(model):
@@ -105,7 +113,7 @@ def lend(model: ModelFolder, folder: Path) -> None:
         return
     tokens = [Codec(side).tokens for side in model.sides]
     one_scheme = model.sides[0].subwords == model.sides[1].subwords
-    for language, side, listed in zip(model.languages, model.sides, tokens, strict=True):
+    for language, side, listed in zip(pair, model.sides, tokens, strict=True):
         lent = replace(
             side,
             vocabulary=folder / f"{'joint' if tokens[0] == tokens[1] else language}.vocab",
@@ -130,10 +138,12 @@ def written_pieces(model: ModelFolder) -> Sequence[str]:
 
 
 def copy_layers(model: ModelFolder, folder: Path, layers: Iterable[str]) -> None:
-    """Copy the files of some of a model's layers into another model's folder."""
-    places = [model.path / name for layer in layers for name in model.record.layers[layer]]
+    """Give the model in `folder` some of the layers of `model`."""
+    listed = {layer: model.record.layers[layer] for layer in layers}
+    places = [model.path / name for names in listed.values() for name in names]
     for file in model.files:
         if any(map(file.is_relative_to, places)):
             copy = folder / file.relative_to(model.path)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
+    replace(ModelRecord.read(folder), layers=listed).write(folder)

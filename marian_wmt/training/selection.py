@@ -7,6 +7,7 @@ from pathlib import Path
 
 from marian_wmt.core.files import read_record, write_record
 from marian_wmt.core.hardware import Hardware
+from marian_wmt.model.folder import ModelFolder
 
 WINDOWS_FILE = "windows.json"
 FORMAT = 1
@@ -40,14 +41,24 @@ class DevSet:
 
     def bleu_of(self, model: Path, hardware: Hardware) -> float:
         """Translate the set with a temporary model folder, and score the result."""
+        return self._bleu(self._translated(ModelFolder.open(model), hardware))
+
+    def sentence_scores(self, model: ModelFolder, hardware: Hardware) -> list[float]:
+        """Translate the set with a temporary model, and give each line's chrF."""
+        from marian_wmt.scoring.chrf import Chrf
+
+        metric, translations = Chrf(), self._translated(model, hardware)
+        rows = metric.statistics(translations, range(len(translations)), [self._of(self.references)])
+        return list(metric.sentence_score(rows).tolist())
+
+    def _translated(self, model: ModelFolder, hardware: Hardware) -> list[str]:
         from marian_wmt.model.engines import EngineOptions
         from marian_wmt.model.ensemble import Ensemble
-        from marian_wmt.model.folder import ModelFolder
         from marian_wmt.model.layer import translate_texts
         from marian_wmt.model.network import Network
 
-        network = Network(Ensemble([replace(ModelFolder.open(model), cached=False)]), EngineOptions(hardware))
-        return self._bleu(translate_texts(network, self._of(self.sources)))
+        network = Network(Ensemble([replace(model, cached=False)]), EngineOptions(hardware))
+        return translate_texts(network, self._of(self.sources))
 
     def _bleu(self, translations: Sequence[str]) -> float:
         from marian_wmt.scoring.bleu import Bleu

@@ -12,6 +12,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.step import AddStep, Artifact, Job, Step
 from marian_wmt.corpus.text import read_lines
 from marian_wmt.engine.marian import checkpoints
+from marian_wmt.engine.weights import is_pre_norm
 from marian_wmt.model.folder import SUBFOLDER, WEIGHTS_FILE, link_model, save_model
 from marian_wmt.steps.artifacts.text import Bitext, Corpus, Text
 from marian_wmt.training.lending import NETWORK, LentNetwork
@@ -235,7 +236,12 @@ class ImportedNetwork(Model):
         return self.folder / WEIGHTS_FILE
 
     def require_trainable(self) -> None:
-        """Refuse the output of `marian convert`."""
+        """Refuse the output of `marian convert`, and a model that Marian could not score on dev."""
+        if is_pre_norm(self.shape):
+            raise UserError(
+                f"'{self.name}' is a pre-norm model, which Marian decodes to garbage, so no training can "
+                "start from it. Name a post-norm model, or `distill` this one."
+            )
         if self.quantized:
             raise UserError(
                 f"'{self.name}' is a .bin model, which Marian cannot train. "

@@ -14,9 +14,10 @@ from marian_wmt.core.source_files import SourceFile
 from marian_wmt.core.step import Job, Outcome, Step
 from marian_wmt.corpus.languages import is_code, same_language, script_of
 from marian_wmt.engine.weights import check_weights
-from marian_wmt.model.folder import CARD_FILE, SUBFOLDER, ModelFolder, copy_model, link_model
+from marian_wmt.model.folder import CARD_FILE, SUBFOLDER, ModelFolder
+from marian_wmt.model.record import ModelRecord
 from marian_wmt.steps.artifacts import ImportedSystem, Pair
-from marian_wmt.training.lending import NETWORK, STAND_IN, LentNetwork, copy_layers, lend
+from marian_wmt.training.lending import STAND_IN, LentNetwork, copy_layers, lend
 
 
 def _content(model: ModelFolder) -> str:
@@ -126,14 +127,12 @@ class ImportModel(Step[ImportedSystem]):
     def run(self, job: Job) -> Outcome:
         """Write the model, its network without the layers, and its vocabulary as `subwords` would."""
         model, original = self._opened(), self._origin
-        network = copy_model(model, job.folder / NETWORK, self._languages)
-        lend(network, job.folder)
-        whole = link_model(network.path, job.folder / SUBFOLDER)
+        whole = lend(model, job.folder, self._languages)
         copy_layers(model, whole, model.record.layers)
         if (card := model.path / CARD_FILE).is_file():
             shutil.copyfile(card, whole / CARD_FILE)
         source, target = model.languages or self._languages
-        replace(network.record, source=source, target=target, layers=model.record.layers).write(whole)
+        replace(ModelRecord.read(whole), source=source, target=target).write(whole)
         if _content(ModelFolder.open(original)) != (self.path and self.path.digest):
             raise UserError(f"{original} changed during the run. Run the same command again.")
         name = original.parent.name if original.name == SUBFOLDER or original.is_file() else original.name
