@@ -2,9 +2,9 @@ title: Fine-tuning
 
 settings:
   model: null        # the parent, from --model. Its languages are the recipe's, unless --pair names others
-  epochs: 12         # at most; dev chooses the length
-  replay: null       # pairs of the old domain for each new one. By default 0.75, or 0 for another language
-  child_share: null  # the most that the trained weights count against the parent's. By default 0.8, or 1
+  epochs: 15         # at most; dev chooses the length
+  replay: null       # pairs of the old domain for each new one. By default 2.5, or 0 for another language
+  child_share: null  # the most that the trained weights count against the parent's. By default 0.75, or 1
   new_words: true    # false adds only new characters to the vocabulary
   learn_rate: null   # by default it follows the parent's size
   language_id: default
@@ -16,16 +16,16 @@ presets:  # the architecture is always the parent's. There are fewer epochs wher
     language_id: off
   cpu:
     batch_words: 400
-    max_pairs: 100k
+    max_pairs: 50k
   medium:
     batch_words: 4000
-    max_pairs: 3M
+    max_pairs: 2M
   gpu:
     batch_words: 12000
-    max_pairs: 20M
+    max_pairs: 10M
   wmt:  # earlier years' test sets, as WMT systems are tuned, for a Czech-English parent of either direction
     batch_words: 4000
-    max_pairs: 100k
+    max_pairs: 50k
     data.train: [{sacrebleu: wmt15}, {sacrebleu: wmt16}, {sacrebleu: wmt17}]
     data.dev: [{sacrebleu: wmt18}]
     data.test: [{sacrebleu: wmt21}]

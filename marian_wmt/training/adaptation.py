@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from marian_wmt.engine import weights
 from marian_wmt.engine.marian.process import Options
 
-_RATE = 0.002
+_RATE = 0.001
 """The learning rate for two encoder layers of width 128."""
 _SHRINKING = (1, 0.75, 0.5, 0.25, 0)
 """The fractions of the greatest child's share that are tried."""

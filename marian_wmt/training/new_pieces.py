@@ -28,7 +28,7 @@ from marian_wmt.preprocessing.subwords import SPACE, tidy
 
 STUDIED_PAIRS = 100_000
 """New pieces come from a sample of at most this many pairs."""
-_LEAST_COUNT, _LEAST_SHARE = 12, 1e-4
+_LEAST_COUNT, _LEAST_SHARE = 7, 1e-4
 """Two pieces are joined if they are neighbours this often, and make up this share of all pieces."""
 _LEAST_BYTE_SPELLINGS = 3
 """A character that byte pieces can spell gets a piece of its own if it is this frequent."""

@@ -89,7 +89,9 @@ def test_an_opus_mt_model_learns_and_replays_the_users_old_data(tmp_path):
 
 def test_data_that_does_harm_leaves_the_first_model_of_a_reranked_ensemble_as_it_was(tmp_path):
     single = ModelFolder.open(tiny_models.model())
-    parent = copy_model(replace(single, checkpoints=single.checkpoints * 2, weights=(1, 1)), tmp_path / "parent")
+    parent = copy_model(
+        replace(single, checkpoints=single.checkpoints * 2, weights=(1, 1)), tmp_path / "parent"
+    )
     (parent.path / "reranker.json").write_text("{}")
     add_layer(parent.path, "reranker", ["reranker.json"])
     sources, targets = tiny_models.sentences(300, seed=4)
@@ -126,7 +128,9 @@ def test_the_command_says_what_is_wrong_before_it_writes_anything(tmp_path):
     data = write_corpus(tmp_path / "corpus", ("en", "pl"))
     command = ["recipe", "run", "fine-tune", "--data", data, "--out", tmp_path / "run"]
     assert "Give --model MODEL" in refuse(*command)
-    assert "translates cs-en, not en-pl" in refuse(*command, "--model", tiny_models.model(), "--pair", "en-pl")
+    assert "translates cs-en, not en-pl" in refuse(
+        *command, "--model", tiny_models.model(), "--pair", "en-pl"
+    )
     assert not (tmp_path / "run").exists()
 
 
@@ -136,7 +140,9 @@ def test_the_training_is_the_same_on_any_machine(cores, gpus, preset, tmp_path):
     hardware = Hardware(cores, tuple(Gpu(str(n), "A100", 40_000, 8.0) for n in range(gpus)))
     configs = []
     for machine in (Hardware(2), hardware):
-        run = experiment(recipe="fine-tune", model=tiny_models.model(), preset=preset, hardware=machine, out=tmp_path)
+        run = experiment(
+            recipe="fine-tune", model=tiny_models.model(), preset=preset, hardware=machine, out=tmp_path
+        )
         [node] = (node for node in run.plan.nodes.values() if node.step.kind == "train")
         assert run.mistakes() == []
         configs.append(yaml.safe_load(node.step.preview(run.share(node))) | {"key": node.key})

@@ -34,7 +34,7 @@ class ExtendVocabulary(Step[ImportedSystem]):
             tags=vocabulary.tags,
             pieces=vocabulary.expected_pieces,
             digest=xxhash.xxh3_64_hexdigest(
-                f"{vocabulary.digest or vocabulary.key} {self.data.key} {self.words}"
+                f"{vocabulary.digest or vocabulary.key} {self.data.key} {self.words}".encode()
             ),
             shared=vocabulary.shared,
             chained=vocabulary.chained,

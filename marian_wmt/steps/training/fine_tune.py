@@ -25,7 +25,7 @@ from marian_wmt.training.augmentation import USUAL_SHARES
 from marian_wmt.training.lending import copy_layers
 from marian_wmt.training.selection import TrainingFacts
 
-REPLAY, CHILD_SHARE = 0.75, 0.8
+REPLAY, CHILD_SHARE = 2.5, 0.75
 """The defaults within the parent's languages. In another language there is nothing to forget."""
 _LEFT_BEHIND = {
     "reranker": "is reranked. Its best member is fine-tuned, and the child has no reranker",
@@ -45,7 +45,7 @@ class FineTune(Step[System]):
     old_data: Bitext | None = None
     """Pairs like those that the parent was trained on. They are replayed in place of invented ones."""
     new_words: bool = True
-    epochs: Count = 12
+    epochs: Count = 15
     max_pairs: Count = 5_000_000
     replay: NonNegativeFloat | None = None
     """The old pairs to train on for each new one."""

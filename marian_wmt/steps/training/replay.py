@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, islice, tee
 
 from pydantic import NonNegativeFloat
 
 from marian_wmt.core.errors import UserError
+from marian_wmt.core.hardware import Hardware
 from marian_wmt.core.step import Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.rows import Row, read_text_rows, sample, write_rows
 from marian_wmt.model.folder import ModelFolder
+from marian_wmt.model.search import Call, Sampling, Search, SourceLine
 from marian_wmt.steps.artifacts import Bitext, Model
 
 MOST_REPLAYED = 500_000
@@ -20,8 +22,8 @@ _STUDIED_PAIRS = 10_000
 class Replay(Step[Bitext]):
     """Repeats `data` for `epochs`, and adds `ratio` pairs of the old domain for each of those pairs.
 
-    They come from `old_data`, or else `model` invents them. There are fewer epochs if they would make more
-    than `max_pairs` in all, but never less than one.
+    They come from `old_data`, or else `model` invents them. Neither kind has more than `max_pairs`, or
+    than one epoch of `data` if that is more.
     """
 
     learns = True
@@ -35,8 +37,8 @@ class Replay(Step[Bitext]):
 
     def _sizes(self, lines: int) -> tuple[int, int]:
         """Give the repeats of `lines` new pairs, and the number of old ones."""
-        repeats = max(1, min(self.epochs, int(self.max_pairs / (1 + self.ratio) / max(lines, 1))))
-        return repeats, math.ceil(self.ratio * repeats * lines)
+        repeats = max(1, min(self.epochs, self.max_pairs // max(lines, 1)))
+        return repeats, math.ceil(min(self.ratio * repeats * lines, max(self.max_pairs, lines)))
 
     def output(self) -> Bitext:
         """Describe the mixed text."""
@@ -77,22 +79,20 @@ class Replay(Step[Bitext]):
         if self.old_data:
             yield from sample(self.old_data.rows(*pair), self.old_data.lines, count, seed=1)
             return
+        yield from job.progress.track(self._invented(count, job.hardware), count)
+
+    def _invented(self, count: int, hardware: Hardware) -> Iterator[Row]:
         from marian_wmt.model.engines import EngineOptions
         from marian_wmt.model.ensemble import Ensemble
-        from marian_wmt.model.layer import translate_texts
         from marian_wmt.model.network import Network
-        from marian_wmt.model.search import Call, Search
-        from marian_wmt.training.replay import invented_pairs
+        from marian_wmt.training.replay import TEMPERATURE, word_salad
 
         ensemble = Ensemble([ModelFolder.open(self.model.path)])
-        network, greedy = Network(ensemble, EngineOptions(job.hardware)), Call(search=Search(beam=1))
-        rows = read_text_rows(list(map(self.data.file, pair)))
-        invented = invented_pairs(
-            lambda lines: translate_texts(network, lines, greedy),
-            (ensemble.source, ensemble.target),
-            list(sample(rows, self.data.lines, _STUDIED_PAIRS, seed=1)),
-            count,
-        )
-        for source, target in job.progress.track(invented, count):
-            if source and target:
-                yield source.encode(), target.encode()
+        rows = read_text_rows(list(map(self.data.file, self.model.pair)))
+        pairs = list(sample(rows, self.data.lines, _STUDIED_PAIRS, seed=1))
+        sources, feed = tee(islice(word_salad(ensemble.source, ensemble.target, pairs), count))
+        call = Call(search=Search(sampling=Sampling(temperature=TEMPERATURE, seed=1)))
+        translations = Network(ensemble, EngineOptions(hardware)).translate(map(SourceLine, feed), call)
+        for source, [translation] in zip(sources, translations, strict=True):
+            if translation.text:
+                yield source.encode(), translation.text.encode()

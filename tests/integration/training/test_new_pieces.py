@@ -27,7 +27,9 @@ def with_bpe(folder, byte_fallback):
         words = Counter(" ".join(lines).replace(".", " .").split())
         merges = learn_merges(words, None, 200, ())
         pieces = bpe_vocabulary(words, merges, (), byte_fallback)
-        side = Side(moses=language, subwords=folder / f"{language}.bpe", vocabulary=folder / f"{language}.vocab")
+        side = Side(
+            moses=language, subwords=folder / f"{language}.bpe", vocabulary=folder / f"{language}.vocab"
+        )
         write_lines(side.subwords, [HEADER, *map(" ".join, merges)])
         write_lines(side.vocabulary, pieces)
         side.write(folder / (language + SUFFIX))
