@@ -1,11 +1,18 @@
-"""A domain that the tiny models do not know: it has new words and letters, and only two of their own words."""
+"""A domain that the tiny models do not know: it has new words and letters, and two of their own words."""
 
 import random
 
 from marian_wmt.corpus.text import write_lines
 
 WORDS = {"čáp": "stork", "žába": "frog", "ježek": "hedgehog", "pes": "dog", "ryba": "fish"}
-BRIEF = ["language_id=off", "batch_words=100", "report.perturbed_lines=0"]
+BRIEF = [
+    "language_id=off",
+    "batch_words=100",
+    "learn_rate=0.008",
+    "epochs=25",
+    "max_pairs=4500",
+    "report.perturbed_lines=0",
+]
 
 
 def pairs():

@@ -98,7 +98,7 @@ def test_data_that_does_harm_leaves_the_first_model_of_a_reranked_ensemble_as_it
     good = list(zip(OLD_SOURCES, OLD_TARGETS, strict=True))
     parts = {"train": list(zip(sources, reversed(targets), strict=True)), "dev": good[1:], "test": good[:1]}
     with pytest.warns(UserWarning, match="best member is fine-tuned"), pytest.warns(match="ensemble of 2"):
-        run = planned(tmp_path, parent.path, "replay=0", "epochs=3", "child_share=1", parts=parts)
+        run = planned(tmp_path, parent.path, "replay=0", "epochs=12", "child_share=1", parts=parts)
     done, child = child_of(run)
     assert done["child"].facts["share"] <= 0.25 and "has no reranker" in done["child"].summary
     assert len(ModelFolder.open(child).checkpoints) == 1 and not ModelFolder.open(child).record.layers

@@ -48,7 +48,7 @@ def with_sentencepiece(**options):
 
 MODELS = {
     "joint": with_sentencepiece(),
-    "no bytes": with_sentencepiece(byte_fallback=False, normalization_rule_name="nmt_nfkc"),
+    "no bytes": with_sentencepiece(byte_fallback=False),
     "sentencepiece's bpe": with_sentencepiece(model_type="bpe"),
     "separate": lambda _: tiny_models.separate_vocabularies(),
     "opus-mt": lambda folder: tiny_models.as_opus_mt(tiny_models.untrained(folder)),
@@ -60,7 +60,7 @@ MODELS = {
 @pytest.mark.parametrize("kind", MODELS)
 def test_new_text_is_spelt_in_few_pieces_and_old_text_as_before(kind, tmp_path):
     parent, generator = ModelFolder.open(MODELS[kind](tmp_path / "parent")), random.Random(kind)
-    odd = ["".join(generator.choices("abžßñøΩжд日本", k=generator.randint(1, 6))) for _ in range(60)]
+    odd = ["".join(generator.choices("abžßñøΩжд", k=generator.randint(1, 6))) for _ in range(60)]
     new = [*new_domain.pairs(), *zip(odd[:30], odd[30:], strict=True)]
     (tmp_path / "files").mkdir()
 

@@ -13,7 +13,8 @@ def chosen(quality, noise, lines=400):
     def score(blend):
         generator = random.Random(str(blend))
         deviations = [generator.gauss(0, noise) for _ in range(lines)]
-        return [quality(blend) + deviation - sum(deviations) / lines for deviation in deviations]
+        mean = quality(blend) - sum(deviations) / lines
+        return [mean + deviation for deviation in deviations]
 
     return choose_blend(UPDATES, 3, 0.8, score)[0]
 
