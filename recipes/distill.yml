@@ -32,7 +32,7 @@ presets:
   cpu:
     arch: student-cpu
     reverse_arch: primed-small
-    length: 4e,5400u  # the epochs suit the data, and the updates bound the time
+    length: 4e,6000u  # the epochs suit the data, and the updates bound the time
     finish_length: 1e,800u
     finish_batch: 1000
     reverse_length: 2e,3000u
@@ -96,18 +96,17 @@ steps:
   back:            {do: translate, if_data: mono.target, model: back_translator, data: target_sample, beam: 1, shards: $shards}
   round_trip:      {do: teach, if_data: mono.target, model: teacher, data: back, n_best: $bulk_n_best, shards: $shards}
 
-  # The student learns from all of it, and finishes on the teacher's translations of authentic sources.
+  # The student learns from all of it, and finishes on the whole system's translations of authentic sources.
   all_pairs: {do: join, parts: [by_system, closest, forward, round_trip, clean]}
   vocab:     {<<: *vocab, data: all_pairs, first_scale: $source_vocab_scale}
   student:   {do: train_student, teacher: teacher, data: all_pairs, arch: $arch, shrink: $shrink, augment: $augment,
               marian: {after: $length}}
   averaged:  {do: checkpoint, of: student, average: $average, point: $point, beam: $beam}
 
-  best_pairs: {do: join, parts: [by_system, closest]}
-  finish:     {do: train, data: best_pairs, init: averaged, augment: $augment,
-               marian: {after: $finish_length, min-updates: 100, learn-rate: 3e-4, lr-warmup: 10%, label-smoothing: 0,
-                        mini-batch-words: $finish_batch, mini-batch: 1000, disp-freq: 2%, save-freq: 4%, valid-freq: 50%}}
-  finished:   {do: checkpoint, of: finish, average: $average, beam: $beam}
+  finish:   {do: train, data: by_system, init: averaged, augment: $augment,
+             marian: {after: $finish_length, min-updates: 100, learn-rate: 2e-4, lr-warmup: 10%, label-smoothing: 0,
+                      mini-batch-words: $finish_batch, mini-batch: 1000, disp-freq: 2%, save-freq: 4%, valid-freq: 50%}}
+  finished: {do: checkpoint, of: finish, average: $average, beam: $beam}
 
   final:  {do: choose, among: {finished: finished, averaged: averaged}}
   fixed:  {do: numbers, model: final}

@@ -1,10 +1,10 @@
-# A student that two cores train in a quarter of an hour. Greedy decoding spends most in the decoder, so that is small.
+# A student that two cores train in twenty minutes. Greedy decoding spends most in the decoder, so that is small.
 extends: primed-small
 enc-depth: 3
 dec-depth: 1
 dim-emb: 192
-transformer-dim-ffn: 384
-transformer-decoder-dim-ffn: 192
+transformer-dim-ffn: 512
+transformer-decoder-dim-ffn: 384
 transformer-heads: 6
 max-length: 150
 
