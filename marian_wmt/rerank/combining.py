@@ -71,7 +71,7 @@ class Reranker:
         scores = sum((weights[name] * column for name, column in columns.items()), np.zeros(len(pool.texts)))
         usual = pool.choices[:, self._baseline]
         scores[usual] += self._weights.margin or 0
-        scores = add_model_scores(pool, scores, models, weights)
+        scores = add_model_scores(pool, scores, models, weights, columns.get("lex:mean_backward"))
         best = best_of(scores, pool.starts)
         return np.where(scores[best] > scores[usual], best, usual)
 

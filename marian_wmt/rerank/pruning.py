@@ -13,26 +13,34 @@ from marian_wmt.core.arrays import Bools, Floats
 from marian_wmt.rerank.pool import Pool
 from marian_wmt.rerank.scoring_model import ScoringModel
 
-FORWARD_SLACK, REVERSE_SLACK = 1.5, 2.0
+SLACK = 1.5
 """How much log-probability a candidate is allowed to gain on the best, beyond what has been estimated.
 
-They are multiplied by the square root of the segment's length in pieces.
+It is multiplied by the square root of the segment's length in pieces.
 """
+LEXICAL_SHARE = 0.7
+"""The part of a difference in the lexicon's log-probability of the source that a reverse model repeats."""
 TYPICAL_PIECES = 20.0
 
 
 def add_model_scores(
-    pool: Pool, scores: Floats, models: Sequence[ScoringModel], weights: Mapping[str, float]
+    pool: Pool,
+    scores: Floats,
+    models: Sequence[ScoringModel],
+    weights: Mapping[str, float],
+    lexical: Floats | None = None,
 ) -> Floats:
     """Add the weighted features of `models` to the candidates' `scores`. A dropped candidate gets -inf.
 
     A segment keeps all its candidates unless a search has scored each. Where only one is left, its score may
-    be an estimate. No segment's result depends on another.
+    be an estimate. No segment's result depends on another. `lexical` is a lexicon's log-probability of the
+    source given each candidate.
     """
     models = [model for model in models if any(weights[feature] for feature in model.features)]
     models.sort(key=lambda model: -_slack(model, np.array([TYPICAL_PIECES]), weights)[0])
     known = [model.search_scores(pool) for model in models]
-    estimates, pieces = _estimates(pool, models, known)
+    backward = np.zeros(len(scores)) if lexical is None else LEXICAL_SHARE * lexical
+    estimates, pieces = _estimates(pool, models, known, backward)
     shares = [_weighted(model, rows, weights) for model, rows in zip(models, estimates, strict=True)]
     slacks = [_slack(model, pieces, weights) for model in models]
     live: Bools = np.ones(len(scores), bool)
@@ -48,12 +56,12 @@ def add_model_scores(
 
 
 def _estimates(
-    pool: Pool, models: Sequence[ScoringModel], known: Sequence[Floats]
+    pool: Pool, models: Sequence[ScoringModel], known: Sequence[Floats], backward: Floats
 ) -> tuple[list[Floats], Floats]:
     """Complete each model's `known` scores with estimates, and give each segment's greatest length.
 
     A model is taken to put a candidate as far behind its best as the searches do that found it, and no higher
-    than the end of its own list. Of a reverse model nothing is known. Without any search, all is NaN.
+    than the end of its own list. A reverse model gets `backward`. Without any search, the rest is NaN.
     """
     logs, lengths = np.reshape(known, (len(models), len(pool.texts), 2)).transpose(2, 0, 1)
     highest, lowest = (
@@ -62,7 +70,7 @@ def _estimates(
     behind, pieces = _mean(logs - highest), _mean(lengths)
     guesses = np.fmin(np.where(np.isnan(highest), _mean(highest), highest) + behind, lowest)
     estimates = [
-        np.where(np.isnan(rows), np.column_stack([guess * (not model.reverse), pieces]), rows)
+        np.where(np.isnan(rows), np.column_stack([backward if model.reverse else guess, pieces]), rows)
         for model, rows, guess in zip(models, known, guesses, strict=True)
     ]
     return estimates, _highest(pool, pieces)
@@ -70,8 +78,7 @@ def _estimates(
 
 def _slack(model: ScoringModel, pieces: Floats, weights: Mapping[str, float]) -> Floats:
     """Say by how much a model's features may change one candidate's lead over another."""
-    gain = (REVERSE_SLACK if model.reverse else FORWARD_SLACK) * np.sqrt(pieces)
-    return np.abs(_weighted(model, np.column_stack([gain, pieces]), weights))
+    return np.abs(_weighted(model, np.column_stack([SLACK * np.sqrt(pieces), pieces]), weights))
 
 
 def _weighted(model: ScoringModel, scores: Floats, weights: Mapping[str, float]) -> Floats:

@@ -79,3 +79,12 @@ def test_a_model_without_weight_and_a_line_without_doubt_need_no_scores():
     assert list(best_of(add_model_scores(pool, cheap, MODELS, WEIGHTS), pool.starts)) == list(
         pool.starts[1:] - 1
     )
+
+
+def test_the_lexicon_keeps_a_candidate_that_the_reverse_model_will_lift():
+    pool = Pool(list(segments(1)))
+    lifted = np.arange(len(pool.texts)) == 3
+    pool.model_scores["reverse:back"][lifted, 0] += 100
+    cheap = -6.0 * lifted
+    assert add_model_scores(pool, cheap, MODELS, WEIGHTS)[3] == -np.inf
+    assert add_model_scores(pool, cheap, MODELS, WEIGHTS, lexical=100.0 * lifted).argmax() == 3
