@@ -6,6 +6,7 @@ settings:
   shrink: true          # the student starts from the teacher's weights where they fit
   n_best: 8             # translations of an authentic pair, among which its reference chooses
   bulk_n_best: 4        # the same for a back-translation, and the beam for monolingual source text
+  bulk_rerank: false    # true lets a teacher's reranker choose for those too, at five times the cost
   max_vocab_size: 32k   # of a student that has its own vocabulary, and of the reverse model
   source_vocab_scale: 1
   byte_fallback: true
@@ -32,12 +33,13 @@ presets:
   cpu:
     arch: student-cpu
     reverse_arch: primed-small
-    length: 4e,6000u  # the epochs suit the data, and the updates bound the time
+    length: 4e,5000u  # the epochs suit the data, and the updates bound the time
     finish_length: 1e,800u
     finish_batch: 1000
     reverse_length: 2e,3000u
     system_lines: 30k
     mono_lines: 120k
+    bulk_rerank: true
     shards: 2
     max_vocab_size: 4k
     source_vocab_scale: 2  # source pieces cost no time; target pieces do
@@ -82,7 +84,8 @@ steps:
   some_sources:  {do: sample, data: sources, lines: $system_lines}
   by_system:     {do: translate, model: teacher, data: some_sources, shards: $shards}
   closest:       {do: teach, if_data: train, model: teacher, data: clean, n_best: $n_best, shards: $shards}
-  forward:       {do: teach, if_data: mono.source, model: teacher, data: source_sample, n_best: $bulk_n_best, shards: $shards}
+  forward:       {do: teach, if_data: mono.source, model: teacher, data: source_sample, n_best: $bulk_n_best,
+                  rerank: $bulk_rerank, shards: $shards}
 
   # Target text becomes sources for the teacher by back-translation, and is then their reference.
   target_mono:     {do: clean, if_data: mono.target, data: mono.target, language_id: $language_id}
@@ -94,7 +97,8 @@ steps:
   reverse_model:   {do: checkpoint, of: reverse, average: $average, point: $point}
   back_translator: {do: reverse_of, model: teacher, otherwise: reverse_model}
   back:            {do: translate, if_data: mono.target, model: back_translator, data: target_sample, beam: 1, shards: $shards}
-  round_trip:      {do: teach, if_data: mono.target, model: teacher, data: back, n_best: $bulk_n_best, shards: $shards}
+  round_trip:      {do: teach, if_data: mono.target, model: teacher, data: back, n_best: $bulk_n_best,
+                    rerank: $bulk_rerank, shards: $shards}
 
   # The student learns from all of it, and finishes on the whole system's translations of authentic sources.
   all_pairs: {do: join, parts: [by_system, closest, forward, round_trip, clean]}

@@ -8,6 +8,7 @@ from pydantic import NonNegativeInt
 from marian_wmt.core.step import AddStep, Count, Job, Outcome, Resources, Step
 from marian_wmt.corpus.rows import Row, batches, write_rows
 from marian_wmt.corpus.text import read_lines
+from marian_wmt.model.folder import ModelFolder
 from marian_wmt.model.search import Search
 from marian_wmt.steps.artifacts import Bitext, CorpusOrShard, Shards, System, Text
 from marian_wmt.steps.data.join import ShardCount, Split
@@ -17,13 +18,15 @@ class Teach(Step[Text]):
     """Pairs each source line with that of its `n_best` translations which is closest to its reference.
 
     That is sequence-level interpolation (Kim and Rush, 2016). Text without references gets the model's best
-    translation. Of a reranked model, only the best member translates.
+    translation. Of a reranked model, only the best member translates, unless `rerank` is set.
     """
 
     model: System
     data: Text | Shards
     n_best: Count = 4
     """It is also the beam."""
+    rerank: bool = False
+    """Whether a model that has a reranker lets it choose, in place of the reference."""
     shards: ShardCount = 1
     shard: NonNegativeInt = 0
 
@@ -54,12 +57,15 @@ class Teach(Step[Text]):
         from marian_wmt.translation.translator import Translator
 
         portion, (source, target) = CorpusOrShard(self.data, self.shard), self.model.pair
-        translator = Translator(self.model.path, hardware=job.hardware, rerank=False)
-        guided = target in portion.whole.languages
-        found = translator.n_best(
-            read_lines(portion.file(source)), self.n_best if guided else 1, Search(beam=self.n_best)
-        )
-        lists = ([hypothesis.text for hypothesis in hypotheses] for hypotheses in found)
+        model, sources = ModelFolder.open(self.model.path), read_lines(portion.file(source))
+        reranks = self.rerank and "reranker" in model.record.layers
+        guided = target in portion.whole.languages and not reranks
+        translator = Translator(model, hardware=job.hardware, rerank=reranks)
+        if reranks:
+            lists = ([text] for text in translator.stream(sources))
+        else:
+            found = translator.n_best(sources, self.n_best if guided else 1, Search(beam=self.n_best))
+            lists = ([hypothesis.text for hypothesis in hypotheses] for hypotheses in found)
         references = read_lines(portion.file(target)) if guided else None
         changed = 0
 
