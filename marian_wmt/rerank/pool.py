@@ -29,7 +29,7 @@ class SegmentLists(NamedTuple):
     source: str
     rankings: Sequence[Ranking]
     model_scores: Mapping[str, Floats] = {}
-    """The scores that are known already, by the name of the model's feature. See `Pool.model_scores`."""
+    """By the name of a model's feature: each candidate's log-probability and pieces, as steps stored them."""
 
     def candidates(self) -> list[str]:
         """Return the distinct texts, in the order in which the systems first offer them."""
@@ -42,12 +42,7 @@ class Pool:
     def __init__(self, segments: Sequence[SegmentLists]) -> None:
         self.sources = [segment.source for segment in segments]
         self.rows = rows = [segment.rankings for segment in segments]
-        self.model_scores: dict[str, Floats] = {
-            name: np.concatenate([segment.model_scores[name] for segment in segments])
-            for name in segments[0].model_scores
-            if all(name in segment.model_scores for segment in segments)
-        }
-        """For each model that has scored them all: each candidate's log-probability and number of pieces."""
+        self._stored = [segment.model_scores for segment in segments]
         self.texts: list[str] = []
         offered: list[int] = []
         starts = [0]
@@ -88,6 +83,14 @@ class Pool:
         """Yield each source with its candidates."""
         for source, start, end in zip(self.sources, self.starts, self.starts[1:], strict=False):
             yield source, self.texts[start:end]
+
+    def stored_scores(self, name: str) -> Floats:
+        """Give each candidate's `SegmentLists.model_scores` by one model, or NaN where none are stored."""
+        scores = np.full((len(self.texts), 2), np.nan)
+        for stored, start, end in zip(self._stored, self.starts, self.starts[1:], strict=False):
+            if name in stored:
+                scores[start:end] = stored[name]
+        return scores
 
     def search_scores(self, system: int) -> Floats:
         """Give each candidate's `Ranking.model_scores` in a system's list, or NaN where that has none."""

@@ -49,10 +49,9 @@ class ScoringModel:
 
     def fill(self, pool: Pool, scores: Floats, wanted: Bools) -> None:
         """Fill in the `wanted` rows of `scores` that are NaN. The model is loaded only if it must be."""
-        missing = np.flatnonzero(wanted & np.isnan(scores[:, 0]))
-        if self.name in pool.model_scores:
-            scores[missing] = pool.model_scores[self.name][missing]
-        elif missing.size:
+        unknown = wanted & np.isnan(scores[:, 0])
+        scores[unknown] = pool.stored_scores(self.name)[unknown]
+        if (missing := np.flatnonzero(wanted & np.isnan(scores[:, 0]))).size:
             sources = [pool.sources[segment] for segment in pool.segments[missing].tolist()]
             texts = [pool.texts[candidate] for candidate in missing.tolist()]
             scores[missing] = self._scorer.score(*((texts, sources) if self.reverse else (sources, texts)))

@@ -18,6 +18,8 @@ from marian_wmt.model.folder import ModelFolder
 from marian_wmt.model.network import Network
 from marian_wmt.model.scorer import ModelScorer
 from marian_wmt.rerank.members import Member
+from marian_wmt.rerank.pool import Pool, Ranking, SegmentLists
+from marian_wmt.rerank.scoring_model import ScoringModel
 
 ONE = Hardware(1)
 SOURCES = tiny_models.sentences(12)[0]
@@ -75,6 +77,13 @@ def test_no_engine_lists_what_is_far_behind(engine):
     rankings = list(member(engine=engine).rankings(SOURCES, 6, Search()))
     assert all(best[0] - log < 5 for best, *rest in (r.model_scores for r in rankings) for log, _ in rest)
     assert all(len(set(ranking.texts)) < 6 for ranking in rankings)
+
+
+def test_a_line_without_stored_scores_leaves_the_others_theirs(work):
+    stored = SegmentLists("Pes.", [Ranking(["Dog.", "Cat."])], {"models:m": np.array([[-7.0, 3], [-8.0, 3]])})
+    model = ScoringModel("models:m", ModelFolder.open(tiny_models.model()), None, EngineOptions(ONE))
+    *kept, new = model.scores(Pool([stored, SegmentLists("Voda.", [Ranking(["Water."])])]))[:, 0]
+    assert (kept, work["pairs"]) == ([-7, -8], 1) and -2 < new < 0
 
 
 def test_scores_under_other_tags_are_not_reused():

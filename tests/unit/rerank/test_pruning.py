@@ -34,7 +34,7 @@ def cheap_scores(pool):
 
 
 def in_full(pool, cheap, weights=WEIGHTS):
-    columns = {k: v for model in MODELS for k, v in model.columns(pool.model_scores[model.name]).items()}
+    columns = {k: v for model in MODELS for k, v in model.columns(pool.stored_scores(model.name)).items()}
     return cheap + sum(weights[name] * column for name, column in columns.items())
 
 
@@ -68,8 +68,10 @@ def test_a_segment_is_pruned_alike_among_any_others():
 
 
 def test_a_model_without_weight_and_a_line_without_doubt_need_no_scores():
-    pool = Pool(list(segments(20)))
-    pool.model_scores["reverse:back"][:] = np.nan
+    given = list(segments(20))
+    for segment in given:
+        segment.model_scores["reverse:back"][:] = -np.inf
+    pool = Pool(given)
     cheap = cheap_scores(pool)
     with pytest.raises(UserError, match="reverse:back is not a number"):
         add_model_scores(pool, cheap, MODELS, WEIGHTS)
@@ -82,9 +84,10 @@ def test_a_model_without_weight_and_a_line_without_doubt_need_no_scores():
 
 
 def test_the_lexicon_keeps_a_candidate_that_the_reverse_model_will_lift():
-    pool = Pool(list(segments(1)))
+    [segment] = segments(1)
+    segment.model_scores["reverse:back"][3, 0] += 100
+    pool = Pool([segment])
     lifted = np.arange(len(pool.texts)) == 3
-    pool.model_scores["reverse:back"][lifted, 0] += 100
     cheap = -6.0 * lifted
     assert add_model_scores(pool, cheap, MODELS, WEIGHTS)[3] == -np.inf
     assert add_model_scores(pool, cheap, MODELS, WEIGHTS, lexical=100.0 * lifted).argmax() == 3
