@@ -1,5 +1,6 @@
 """The guard, which keeps the best single system's translation unless another leads it by a margin."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +13,6 @@ BLOCKS = 25
 """Runs of consecutive segments are resampled whole, since a system does well or badly on whole documents."""
 UNDONE = (0.25, 0.5, 0.75, 0.9)
 """The shares of the reranker's changes, the least confident first, that the guard takes back in turn."""
-PROOF, BENEFIT_OF_DOUBT = 1.0, -1.0
-"""How many standard errors the held-out gain must exceed, without and with n-gram posteriors.
-
-The posteriors are already shrunk towards the best single system, and nearly always gain on new text. The
-held-out gain understates that, since that system was picked partly for its luck on these very segments.
-"""
 
 
 @dataclass(frozen=True)
@@ -27,6 +22,16 @@ class Guard:
     margin: float | None = None
     gain: float = 0.0
     error: float = 0.0
+
+
+def errors_required(systems: int, has_posteriors: bool) -> float:
+    """Say how many standard errors the held-out gain must exceed. With n-gram posteriors, it may be below 0.
+
+    They are already shrunk towards the best single system, and nearly always gain on new text. The held-out
+    gain understates that, since that system was picked partly for its luck on these very segments. The more
+    systems it was picked from, the more luck it had.
+    """
+    return -math.log2(systems) / 4 if has_posteriors else 1.0
 
 
 def settle(metric: Metric, single: Floats, chosen: Floats, leads: Floats, errors: float) -> Guard:

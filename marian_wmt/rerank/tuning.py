@@ -111,7 +111,7 @@ class _Tuning:
         best = best_of(held_out, self._lists.starts)
         single, chosen = self._lists.rows(self._baseline), self._lists.rows(best)
         leads = held_out[best] - held_out[self._baseline]
-        errors = guard.BENEFIT_OF_DOUBT if has_posteriors else guard.PROOF
+        errors = guard.errors_required(len(self.singles), has_posteriors)
         return guard.settle(self._objective.metric, single, chosen, leads, errors)
 
     def score(self, preferences: Floats) -> float:
