@@ -64,7 +64,7 @@ class Trial:
     reference: int
     dev: range
 
-    def run(self, metric: str, **options: str) -> tuple[float, float, bool]:
+    def run(self, metric: str, /, **options: str) -> tuple[float, float, bool]:
         """Give the gains over the best system on dev and on test, and whether the first is a clear loss."""
         texts, scorer = self.texts, self.texts.metrics[metric]
         test = [n for n in range(len(texts.source)) if n not in self.dev]

@@ -16,6 +16,7 @@ from manual import follow
 from private_slurm import is_available, running_slurm
 from small_runs import BRIEF, step_folder, write_data
 from stand_in_gpus import card, write_nvidia_smi
+from tiny_comet import tiny_comet
 
 import marian_wmt
 from marian_wmt.corpus.rows import read_text_rows
@@ -199,11 +200,14 @@ def test_combine_systems(tmp_path):
             lines = [f"{line} {line}" if n % 2 == turn else line for n, (_, line) in enumerate(pairs)]
             write_lines(tmp_path / f"{name}.{system}.en", lines)
 
-    transcript = follow("combine-systems", tmp_path)
+    tiny_comet(tmp_path / "kiwi", "comet-unified")
+
+    transcript = follow("combine-systems", tmp_path, {"wmt22-cometkiwi-da": "kiwi"})
 
     bleu = table(transcript.of("evaluate"))
     assert float(bleu["combined.en"][0]) > 90 > float(bleu["test.a.en"][0])
     assert (tmp_path / "fixed.en").read_text() == (tmp_path / "combined.en").read_text()
+    assert (tmp_path / "by-chrf.en").read_text() == (tmp_path / "test.en").read_text()
     explained = transcript.of("--explain").stderr
     assert "$27" in explained and "six feet" in explained
     assert "1,378" in transcript.of("numbers audit").stdout
