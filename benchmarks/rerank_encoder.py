@@ -4,7 +4,7 @@ python benchmarks/rerank_encoder.py [ENCODER]
 
 It needs the `encoder` extra. Encoding is slow, so each pair has its best three systems, and only the segments
 where the reranker's choice is closest are encoded: elsewhere a weak feature would change nothing. The feature
-is the cosine times the segment's length, and 0 in the other segments.
+is the cosine of their two leading candidates, less its mean, times the length. Other candidates get 0.
 """
 
 import sys

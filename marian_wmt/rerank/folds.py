@@ -23,6 +23,11 @@ class CandidateArrays(NamedTuple):
         """Give the statistics of these candidates, along a new last axis."""
         return self.statistics.T[candidates].astype(float)
 
+    def gains(self, slopes: Floats) -> Floats:
+        """Give each candidate's first-order gain, given what each statistic adds to the score."""
+        gains: Floats = slopes.astype(np.float32) @ self.statistics
+        return gains
+
     def folds(self) -> list[slice]:
         """Give the candidates of each fold."""
         return [slice(*ends) for ends in pairwise(self.starts[fold_cuts(len(self.starts) - 1)])]

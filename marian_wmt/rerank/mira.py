@@ -38,8 +38,7 @@ def _linear_gains(lists: CandidateArrays) -> Floats:
     precision = np.prod(np.divide(counts[:ORDER], counts[ORDER:])) ** (1 / ORDER)
     shortness = 1 / size if size < wanted else 0
     slopes = np.array([shortness, -shortness, *(np.repeat([1, -1], ORDER) / ORDER / np.array(counts))])
-    gains: Floats = (wanted * precision * slopes).astype(np.float32) @ lists.statistics
-    return gains
+    return lists.gains(wanted * precision * slopes)
 
 
 def mira(lists: CandidateArrays, visits: Ints, initial: Floats, c: float = C) -> Floats:

@@ -89,7 +89,7 @@ class _PosteriorLearner:
         self.coefficients[n] = tuple(coefficients.tolist())
         odds = np.concatenate([evidence.inputs[part] @ own for part, own in zip(parts, by_fold, strict=True)])
         expected = logistic(evidence.inputs @ coefficients)
-        return (odds + self._prefer(n, evidence, expected, folds)).astype(np.float32)
+        return np.asarray(odds + self._prefer(n, evidence, expected, folds), np.float32)
 
     def _regress(self, evidence: Evidence, parts: Sequence[slice]) -> tuple[Floats32, Floats32]:
         """Fit by Newton's method. The last step is also taken without each fold, which all but refits."""

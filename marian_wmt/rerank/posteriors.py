@@ -85,7 +85,8 @@ def expected_matches(
 
 def logistic(log_odds: Floats32) -> Floats32:
     """Turn log-odds into probabilities, without overflow."""
-    return (1 + np.tanh(log_odds / 2)) / 2
+    probabilities: Floats32 = (1 + np.tanh(log_odds / 2)) / 2
+    return probabilities
 
 
 class PosteriorModel:
@@ -101,7 +102,9 @@ class PosteriorModel:
 
     def gains(self, ballot: Ballot) -> Floats:
         """Give each text's expected gain in points of the metric, apart from a constant in each segment."""
-        return self.objective.rows(ballot.texts.lengths, self.matches(ballot)) @ np.array(self._stored.slopes)
+        rows = self.objective.rows(ballot.texts.lengths, self.matches(ballot))
+        gains: Floats = rows @ np.array(self._stored.slopes)
+        return gains
 
     def _log_odds(self, n: int, evidence: Evidence) -> Floats32:
         known, preferences = self._preferences[n]
@@ -124,5 +127,6 @@ class PosteriorModel:
 
 def _extended(hashes: NgramHashes, tokens: NDArray[np.integer]) -> NgramHashes:
     """Hash n-grams, given the hashes of their prefixes and their last tokens."""
-    mixed = (hashes + tokens.astype(np.uint64) + np.uint64(1)) * HASH_MULTIPLIER
-    return mixed ^ mixed >> np.uint64(29)
+    mixed: NgramHashes = (hashes + tokens.astype(np.uint64) + np.uint64(1)) * HASH_MULTIPLIER
+    mixed ^= mixed >> np.uint64(29)
+    return mixed

@@ -46,7 +46,7 @@ def regress(
     totals, prior = lists.rows(baseline).sum(axis=0), np.zeros(len(features))
     for _ in range(ROUNDS):
         slopes = objective.slopes(totals) * len(baseline)
-        gains = centred(slopes.astype(np.float32) @ lists.statistics, lists.starts)
+        gains = centred(lists.gains(slopes), lists.starts)
         if predicted is not None:
             expected = centred(predicted @ slopes, lists.starts)
             features[-1], prior[-1], penalties[-1] = expected * importance, 1, PENALTY * (expected.var() or 1)

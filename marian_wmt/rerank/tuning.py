@@ -127,7 +127,7 @@ class _Tuning:
     def oracle(self) -> float:
         """Score the candidates that the references would choose, by their first-order gains."""
         slopes = self._objective.slopes(self._lists.rows(self._baseline).sum(axis=0))
-        return max(self.score(slopes.astype(np.float32) @ self._lists.statistics), float(self.singles.max()))
+        return max(self.score(self._lists.gains(slopes)), float(self.singles.max()))
 
 
 def _tuning_segments(

@@ -102,8 +102,8 @@ def _number_items(
     """
     tokens, bounds = texts
     _, slots, holder, latest, following = table
-    for slot in range(mask + 1):
-        slots[slot, 1] = 0
+    for row in range(mask + 1):
+        slots[row, 1] = 0
     count = offset = 0
     for text in group:
         ends, adds = tokens[bounds[text] + n : bounds[text + 1]], listed[text]
