@@ -135,6 +135,7 @@ def test_weights_of_format_1_are_applied_as_written(tmp_path):
         "format": 3,
         "tokenizers": ["13a", "13a"],
         "posteriors": None,
+        "pruned": False,
     }
     for change, message in (
         ({"format": 4}, "later release"),
