@@ -14,7 +14,9 @@ from marian_wmt.core.hardware import Gpu, Hardware
 from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.engine.weights import architecture
 from marian_wmt.model.exchange.export import export
-from marian_wmt.model.folder import ModelFolder, add_layer, save_model
+from marian_wmt.model.folder import ModelFolder, save_model
+from marian_wmt.rerank.layer import RerankerLayer
+from marian_wmt.rerank.weights import FeatureResource, MemberSystem, RerankerWeights
 
 PAIRS = list(dict.fromkeys(zip(*tiny_models.sentences(2000, seed=5), strict=True)))
 LONG = [pair for pair in PAIRS if pair[0].count(" ") > 1]
@@ -75,18 +77,19 @@ def test_distil_a_model(tmp_path):
         assert marian_wmt.load(tmp_path / library).translate(sources[:3]) == list(references[:3])
 
 
-def test_a_teacher_that_cannot_lend_weights_teaches_a_primed_student_from_source_text_alone(tmp_path):
-    data, out = write_corpus(tmp_path / "corpus", ["mono.cs"]), tmp_path / "run"
-    settings = [*BRIEF, "arch.dim-emb=16", "arch.prime=true", "arch.transformer-heads=2", "shards=2"]
-    run = experiment(
-        *settings, recipe="distill", preset="demo", data=data, model=tiny_models.model(), out=out
+@pytest.mark.parametrize("width", [16, 32])
+def test_a_model_of_transformers_teaches_from_source_text_alone_whether_or_not_it_fits(width, tmp_path):
+    data, out, teacher = write_corpus(tmp_path / "corpus", ["mono.cs"]), tmp_path / "run", tmp_path / "hub"
+    export(tiny_models.model(), "transformers", teacher)
+    settings = [*BRIEF, f"arch.dim-emb={width}", "arch.prime=true", "arch.transformer-heads=2", "shards=2"]
+
+    done = run_in_process(
+        experiment(*settings, recipe="distill", preset="demo", data=data, model=teacher, out=out)
     )
 
-    done = run_in_process(run)
-
-    assert "student.start" not in done and "reverse" not in done
+    assert ("student.start" in done, "vocab" in done) == (width == 32, width == 16)
     assert list(read_lines(step_folder(out, "forward") / "en.gz")) == [target for _, target in PARTS["mono"]]
-    assert architecture(step_folder(out, "report") / "model/model.npz")["dim-emb"] == 16
+    assert architecture(step_folder(out, "report") / "model/model.npz")["dim-emb"] == width
     costs = [cost for _, cost in done["student"].facts["curves"]["cost"]]
     assert costs[-1] < costs[0] - 0.3
 
@@ -115,17 +118,37 @@ def test_dev_and_test_are_held_out_of_a_lone_file_of_pairs(tmp_path):
     assert [corpus.name for corpus in plan["clean"].exclude] == ["dev", "test"]
 
 
-def test_a_reverse_model_inside_the_teacher_is_not_trained_again(tmp_path):
-    teacher = tiny_models.copy(tiny_models.model(), tmp_path / "teacher")
-    save_model(teacher / "members/back", teacher / "model.npz", tiny_models.vocabulary(), "en", "cs", 4, 1.0)
-    add_layer(teacher, "reranker", ["members"])
+def test_a_reranked_teacher_lends_its_reverse_model_and_may_choose_in_place_of_the_reference(tmp_path):
+    good, teacher, back = tiny_models.model(), tmp_path / "teacher", tmp_path / "back"
+    save_model(back, good / "model.npz", tiny_models.vocabulary(), "en", "cs", 4, 1.0)
+    scorers = {"models:good": good, "reverse:back": back}
+    weights = RerankerWeights(
+        ("cs", "en"),
+        (MemberSystem("good", ()),),
+        baseline="good",
+        margin=1e9,
+        weights={"models:good": 1.0, "models:good:per-piece": 0.0, "reverse:back": 0.0},
+        tuning={},
+        aids={name: FeatureResource.of(name, folder) for name, folder in scorers.items()},
+        n_best=2,
+    )
+    RerankerLayer.assemble(teacher, weights, {"good": good})
     data, out = write_corpus(tmp_path / "corpus"), tmp_path / "run"
-    run = experiment(recipe="distill", data=data, model=teacher, out=out)
-    nodes = {node.name: node for node in run.plan.nodes.values()}
-    assert "reverse" not in nodes and "round_trip" in nodes
+    sources, best = zip(*PARTS["train"][:20], strict=True)
+    seconds = [found[1].text for found in marian_wmt.load(good).n_best(sources, 8)]
+    write_lines(data / "train.cs", sources)
+    write_lines(data / "train.en", seconds)
 
-    run.plan.nodes = {nodes[name].key: nodes[name] for name in ("teacher", "back_translator")}
-    run_in_process(run)
+    for rerank, expected in (("false", seconds), ("true", best)):
+        settings = [f"closest.rerank={rerank}", "closest.data=train"]
+        run = experiment(*settings, recipe="distill", preset="demo", data=data, model=teacher, out=out)
+        nodes = {node.name: node for node in run.plan.nodes.values()}
+        assert "reverse" not in nodes and "round_trip" in nodes
+        run.plan.nodes = {
+            nodes[name].key: nodes[name] for name in ("train", "teacher", "back_translator", "closest")
+        }
+        run_in_process(run)
+        assert list(read_lines(nodes["closest"].folder / "en.gz")) == list(expected)
     assert ModelFolder.open(step_folder(out, "back_translator")).languages == ("en", "cs")
 
 
