@@ -59,9 +59,7 @@ class Blend(NamedTuple):
             for name, tensor in weights.tensors(saves[update]):
                 part = tensor.astype(np.float32) * (self.share / len(self.updates))
                 mean[name] = mean[name].reshape(part.shape) + part
-        weights.save_weights(
-            path, weights.architecture(saves[self.updates[-1]] if self.share else start), mean
-        )
+        weights.save_weights(path, weights.architecture(saves[self.updates[-1]]), mean)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
-"""Extend a model's vocabulary and embeddings to the characters and the frequent words of new text.
+"""Extend a model's vocabulary to the characters and the frequent words of new text.
 
 Every old piece keeps its id. A new piece is a character, or joins two pieces that often stand side by side
-within a word. So text that has neither is split as before.
+within a word, or respells an old piece. So text that has none of them is split as before.
 """
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -15,16 +15,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from marian_wmt.core.arrays import Floats32
 from marian_wmt.core.files import digest
 from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.engine import weights
-from marian_wmt.engine.decoding import UNKNOWN
 from marian_wmt.model.codec import Codec
 from marian_wmt.model.folder import WEIGHTS_FILE, ModelFolder
 from marian_wmt.preprocessing.bpe import JOINER, LAST, Bpe
 from marian_wmt.preprocessing.chain import Side
 from marian_wmt.preprocessing.subwords import SPACE, tidy
+from marian_wmt.training.new_embeddings import Parts, add_rows, place_by_translations
+from marian_wmt.training.respelling import Spelling, respell
 
 STUDIED_PAIRS = 100_000
 """New pieces come from a sample of at most this many pairs."""
@@ -33,11 +33,12 @@ _LEAST_COUNT, _LEAST_SHARE = 7, 1e-4
 _LEAST_BYTE_SPELLINGS = 3
 """A character that byte pieces can spell gets a piece of its own if it is this frequent."""
 _ROUNDS = 4
+_RESPELT_WORDS = 20_000
 _ROLES = ("source", "target")
-_BY_PIECE = re.compile(r"(encoder_|decoder_)?Wemb|decoder_ff_logit_out_(Wt|W|b)")
-
-Parts = dict[str, tuple[str, ...]]
-"""For each new piece, the pieces whose embeddings its own starts from. A new character has none."""
+_LEAST_SAVING = 0.1
+"""A vocabulary suits the text well enough, unless joined pieces would shorten it by this share."""
+_RELATED_FREEDOM = 0.5
+"""How far an old piece's embedding may move to suit its meaning in a related language."""
 
 
 class _SentencePieces:
@@ -64,6 +65,24 @@ class _SentencePieces:
         for character in new:
             self._add(character, self._lowest)
         return new
+
+    def add_spellings(self, words: Counter[str]) -> Parts:
+        if self._model.trainer_spec.model_type != self._model.trainer_spec.UNIGRAM:  # it needs probabilities
+            return {}
+        common = [word for word, _ in words.most_common(_RESPELT_WORDS)]
+        scores = {piece: score for piece, score in self._scores.items() if are_letters(piece.lstrip(SPACE))}
+
+        def split(spellings: Mapping[str, Spelling]) -> list[list[str]]:
+            for piece, spelling in spellings.items():
+                self._model.pieces.add(piece=piece, score=spelling.score)
+            pieces = self.split(common)
+            del self._model.pieces[len(self._scores) :]
+            return pieces
+
+        spellings = respell(scores, [SPACE + word for word in common], split)
+        for piece, spelling in spellings.items():
+            self._add(piece, spelling.score)
+        return {piece: (spelling.original,) for piece, spelling in spellings.items()}
 
     def join(self, first: str, second: str) -> str | None:
         if (piece := first + second) in self._scores or not are_letters(first.lstrip(SPACE) + second):
@@ -130,10 +149,30 @@ def are_letters(text: str) -> bool:
     return all(unicodedata.category(character)[0] in "LM" for character in text)
 
 
-def _grow(subwords: _SentencePieces | _Merges, words: Counter[str], rounds: int) -> Parts:
-    """Add the characters that `subwords` lacks, and then, round by round, its most frequent neighbours."""
+_Subwords = _SentencePieces | _Merges
+
+
+def _grown(subwords: _Subwords, words: Counter[str], joins: bool, respells: bool) -> tuple[_Subwords, Parts]:
+    """Add the characters that `subwords` lacks, and as asked, respelt and joined pieces."""
     parts: Parts = dict.fromkeys(subwords.add_characters(words), ())
-    for _ in range(rounds):
+    if respells and isinstance(subwords, _SentencePieces):
+        parts |= subwords.add_spellings(words)
+    if joins:
+        joined = deepcopy(subwords)
+        joined_parts = _join_neighbours(joined, words)
+        if _length(joined, words) < (1 - _LEAST_SAVING) * _length(subwords, words):
+            return joined, parts | joined_parts
+    return subwords, parts
+
+
+def _length(subwords: _Subwords, words: Counter[str]) -> int:
+    return sum(len(pieces) * n for pieces, n in zip(subwords.split(words), words.values(), strict=True))
+
+
+def _join_neighbours(subwords: _Subwords, words: Counter[str]) -> Parts:
+    """Add, round by round, a piece for each of the most frequent pairs of neighbours."""
+    parts = Parts()
+    for _ in range(_ROUNDS):
         splits = list(zip(subwords.split(words), words.values(), strict=True))
         pairs = Counter[tuple[str, str]]()
         for pieces, count in splits:
@@ -162,10 +201,13 @@ class ExtendedModel(NamedTuple):
     added: tuple[int, int]
 
 
-def extend(model: ModelFolder, pairs: Sequence[Sequence[str]], folder: Path, words: bool) -> ExtendedModel:
+def extend(
+    model: ModelFolder, pairs: Sequence[Sequence[str]], folder: Path, words: bool, related: bool = False
+) -> ExtendedModel:
     """Give a single model pieces for the characters in `pairs`, and with `words` for their frequent words.
 
-    The new files go into `folder`. `copy_model` makes a model folder of the result.
+    If the source language is only `related` to the model's, and has a SentencePiece model of its own, the
+    old pieces are also added in its spelling. The new files go into `folder`.
     """
     old = [Codec(side).tokens for side in model.sides]
     lists = [dict.fromkeys(old[0]), dict.fromkeys(old[1])]
@@ -177,8 +219,9 @@ def extend(model: ModelFolder, pairs: Sequence[Sequence[str]], folder: Path, wor
         first, counts = sides[roles[0]], {role: _words(sides[role], pairs, role) for role in roles}
         (own := folder / str(roles[0])).mkdir()
         path = own / first.subwords.name
-        subwords = _Merges(first, old[roles[0]], path) if first.is_bpe else _SentencePieces(first)
-        new = _grow(subwords, sum(counts.values(), Counter[str]()), _ROUNDS if words else 0)
+        learnt = _Merges(first, old[roles[0]], path) if first.is_bpe else _SentencePieces(first)
+        both = sum(counts.values(), Counter[str]())
+        subwords, new = _grown(learnt, both, joins=words, respells=related and roles == (0,))
         subwords.write(path)
         parts |= new
         for role in roles:
@@ -193,12 +236,10 @@ def extend(model: ModelFolder, pairs: Sequence[Sequence[str]], folder: Path, wor
     for side, listed in zip(sides, tokens, strict=True):
         if side.vocabulary != side.subwords:
             write_lines(side.vocabulary, listed)
-    _write_weights(model.checkpoints[0], folder / WEIGHTS_FILE, old, tokens, parts)
-    learnt = model.target_pieces
-    record = replace(model.record, weights=weights.fingerprint(folder / WEIGHTS_FILE) if learnt else None)
-    grown = replace(
-        model, checkpoints=(folder / WEIGHTS_FILE,), weights=(1.0,), sides=(sides[0], sides[1]), record=record
-    )
+    grown = replace(model, checkpoints=(folder / WEIGHTS_FILE,), weights=(1.0,), sides=(sides[0], sides[1]))
+    _write_weights(model, grown, parts, pairs, related)
+    identity = weights.fingerprint(grown.checkpoints[0]) if model.target_pieces else None
+    grown = replace(grown, record=replace(model.record, weights=identity))
     return ExtendedModel(grown, (len(tokens[0]) - len(old[0]), len(tokens[1]) - len(old[1])))
 
 
@@ -207,49 +248,23 @@ def _words(side: Side, pairs: Sequence[Sequence[str]], role: int) -> Counter[str
     return Counter(word for pair in pairs for word in prepare(pair[role]).split())
 
 
-def _piece_rows(name: str, tensor: Floats32) -> tuple[int, Floats32] | None:
-    """View a tensor that has a vector for each piece as one row a piece, and say of which side: 0 or 1."""
-    if not _BY_PIECE.fullmatch(name):
-        return None
-    return int(name != "encoder_Wemb"), tensor.T if name.endswith(("_W", "_b")) else tensor
-
-
 def _write_weights(
-    original: Path, path: Path, old: Sequence[Sequence[str]], tokens: Sequence[Sequence[str]], parts: Parts
+    original: ModelFolder,
+    model: ModelFolder,
+    parts: Parts,
+    pairs: Sequence[Sequence[str]],
+    related: bool,
 ) -> None:
-    """Write the weights with a row for each new piece: the mean of the rows of its old pieces."""
-    numbers = [{token: number for number, token in enumerate(side)} for side in old]
-    sources = [
-        [_old_ids(piece, parts, known) for piece in side[len(known) :]]
-        for side, known in zip(tokens, numbers, strict=True)
-    ]
-    tensors = {name: tensor.astype(np.float32) for name, tensor in weights.tensors(original)}
-    for name, tensor in tensors.items():
-        if (found := _piece_rows(name, tensor)) and sources[found[0]]:
-            role, rows = found
-            grown = np.vstack([rows, *(_mean_row(rows[ids]) for ids in sources[role])])
-            tensors[name] = np.ascontiguousarray(grown if rows is tensor else grown.T)
-    options = weights.architecture(original) | {"dim-vocabs": list(map(len, tokens))}
-    weights.save_weights(path, options, tensors)
-
-
-def _old_ids(piece: str, parts: Parts, known: Mapping[str, int]) -> list[int]:
-    """Find the old pieces that a piece is made of. A new letter borrows from one that is spelt like it."""
-    if piece in known:
-        return [known[piece]]
-    if parts.get(piece):
-        return [number for part in parts[piece] for number in _old_ids(part, parts, known)]
-    text = piece.removesuffix(JOINER) or piece
-    if len(text) > 1:
-        return [number for character in text for number in _old_ids(character, parts, known)]
-    base = unicodedata.normalize("NFKD", text)[0]
-    alike = (letter + piece[1:] for letter in (text.swapcase(), base, base.swapcase()))
-    return [known[next((token for token in alike if token in known), UNKNOWN)]]
-
-
-def _mean_row(rows: Floats32) -> Floats32:
-    """Average embeddings, keeping their length. Of output biases take the lowest, as a whole is rarer."""
-    if rows.shape[1] == 1:
-        return np.asarray(rows.min(axis=0))
-    mean = rows.mean(axis=0)
-    return np.asarray(mean * np.linalg.norm(rows, axis=1).mean() / (np.linalg.norm(mean) + 1e-9), np.float32)
+    """Write the weights of `model`, which has the pieces of `original` and more."""
+    codecs = [Codec(side) for side in model.sides]
+    tokens, old = [codec.tokens for codec in codecs], [Codec(side).tokens for side in original.sides]
+    tensors = {name: tensor.astype(np.float32) for name, tensor in weights.tensors(original.checkpoints[0])}
+    add_rows(tensors, old, tokens, parts)
+    freedom = np.full(len(tokens[0]), _RELATED_FREEDOM * related, np.float32)
+    is_new = [len(parts.get(piece, ())) != 1 for piece in tokens[0][len(old[0]) :]]  # and not just respelt
+    freedom[len(old[0]) :][is_new] = 1
+    if freedom.any():
+        sources, targets = (codec.encode([pair[role] for pair in pairs]) for role, codec in enumerate(codecs))
+        place_by_translations(tensors, sources, targets, freedom)
+    options = weights.architecture(original.checkpoints[0]) | {"dim-vocabs": list(map(len, tokens))}
+    weights.save_weights(model.checkpoints[0], options, tensors)

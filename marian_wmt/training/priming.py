@@ -85,14 +85,14 @@ class _Primer:
         named = dict(zip(("encoder_Wemb", "decoder_Wemb"), sides, strict=True))
         if self._options.get("tied-embeddings-all") or self._options.get("tied-embeddings-src"):
             source_counts = np.bincount(source.ids, minlength=sizes[0])
-            named = {"Wemb": _unit(sides[0] * source_counts[:, None] + sides[1] * counts[:, None])}
+            named = {"Wemb": unit_rows(sides[0] * source_counts[:, None] + sides[1] * counts[:, None])}
         turn = self._rotation(len(content))
         # Marian scales embeddings by the root of their width. Slow frequencies add a near constant to all.
         constant = self._positions.mean(axis=0)[content] / math.sqrt(self._width)
         for name, vectors in named.items():
-            noise = _NOISE * _unit(self._rng.standard_normal(vectors.shape, np.float32))
+            noise = _NOISE * unit_rows(self._rng.standard_normal(vectors.shape, np.float32))
             self.tensors[name] = np.zeros((len(vectors), self._width), np.float32)
-            self.tensors[name][:, content] = _unit(vectors @ turn + noise) - constant
+            self.tensors[name][:, content] = unit_rows(vectors @ turn + noise) - constant
         if not self._options.get("output-omit-bias"):
             self.tensors["decoder_ff_logit_out_b"] = _PRIOR * np.log((counts + 1) / (counts + 1).sum())[None]
 
@@ -159,14 +159,14 @@ def bilingual_vectors(
     views = [_ppmi(before), _ppmi(after), _WEAKER * _ppmi(near), _WEAKER * _ppmi(links)]
     targets = _truncated_svd(np.hstack(views), target_weights, width, rng)
 
-    translated = _translated(table, targets)
+    translated = translated_vectors(table, targets)
     views = [translated, *(_OWN_SIDE * _ppmi(n) for n in _neighbours(source.ids, source_ranks, 1))]
     sources = _truncated_svd(np.hstack(views), source_weights, width, rng)
     left, _, right = np.linalg.svd((sources * source_weights[:, None]).T @ translated)
-    return _unit(sources @ left @ right + _OWN_SIDE * translated), targets
+    return unit_rows(sources @ left @ right + _OWN_SIDE * translated), targets
 
 
-def _unit(rows: Floats32) -> Floats32:
+def unit_rows(rows: Floats32) -> Floats32:
     """Scale each row to length 1."""
     return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6), np.float32)
 
@@ -188,27 +188,27 @@ def _ppmi(counts: Floats32) -> Floats32:
     """Positive pointwise mutual information, smoothed so that a single co-occurrence counts for less."""
     popularity = counts.sum(axis=0) ** 0.75 + 1e-6
     expected = np.outer(counts.sum(axis=1) + 1e-6, popularity / popularity.sum())
-    return _unit(np.log1p(counts * counts / (expected * (counts + 1))))
+    return unit_rows(np.log1p(counts * counts / (expected * (counts + 1))))
 
 
-def _translated(table: LexicalTable, targets: Floats32) -> Floats32:
+def translated_vectors(table: LexicalTable, targets: Floats32) -> Floats32:
     """For each source piece, the mean of its translations' vectors, where common ones count for less."""
     weights = table.counts / (table.target_totals[table.columns] + 1) ** 0.25
     sources = table.sources
     sums = [
         np.bincount(sources, weights * axis[table.columns], len(table.source_totals)) for axis in targets.T
     ]
-    return _unit(np.array(sums, np.float32).T)
+    return unit_rows(np.array(sums, np.float32).T)
 
 
 def _truncated_svd(rows: Floats32, weights: Floats32, width: int, rng: np.random.Generator) -> Floats32:
     """Project the rows onto their `width` principal components, half whitened, by a randomised SVD."""
-    rows = _unit(rows)
+    rows = unit_rows(rows)
     rows -= weights @ rows / weights.sum()
     weighted = rows * np.sqrt(weights)[:, None]
     basis = weighted @ rng.standard_normal((rows.shape[1], width + _SPARE_DIRECTIONS), np.float32)
     for _ in range(_POWER_STEPS):
         basis = np.linalg.qr(weighted @ (weighted.T @ basis))[0]
     _, strengths, directions = np.linalg.svd(basis.T @ weighted, full_matrices=False)
-    found = _unit(rows @ directions[:width].T / np.sqrt(strengths[:width] + 1e-3))
+    found = unit_rows(rows @ directions[:width].T / np.sqrt(strengths[:width] + 1e-3))
     return np.pad(found, [(0, 0), (0, width - found.shape[1])])  # a toy vocabulary has fewer directions

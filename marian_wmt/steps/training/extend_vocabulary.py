@@ -3,8 +3,6 @@
 import tempfile
 from pathlib import Path
 
-import xxhash
-
 from marian_wmt.core.step import Job, Outcome, Step
 from marian_wmt.corpus.rows import read_text_rows, sample
 from marian_wmt.model.folder import ModelFolder
@@ -19,6 +17,8 @@ class ExtendVocabulary(Step[ImportedSystem]):
     data: Bitext
     words: bool = True
     """False adds only the characters that the vocabulary lacks."""
+    respell: bool = False
+    """Whether the source language is a relative of the model's, into whose spelling its pieces are put."""
 
     def output(self) -> ImportedSystem:
         """Describe the model. It differs from its parent in its vocabulary, and is never an ensemble."""
@@ -33,9 +33,7 @@ class ExtendVocabulary(Step[ImportedSystem]):
             prompt=(model.prompt.get(model.source, ""), model.prompt.get(model.target, "")),
             tags=vocabulary.tags,
             pieces=vocabulary.expected_pieces,
-            digest=xxhash.xxh3_64_hexdigest(
-                f"{vocabulary.digest or vocabulary.key} {self.data.key} {self.words}".encode()
-            ),
+            digest=self.key(),
             shared=vocabulary.shared,
             chained=vocabulary.chained,
             checkpoints=1,
@@ -51,7 +49,9 @@ class ExtendVocabulary(Step[ImportedSystem]):
         rows = read_text_rows(list(map(self.data.file, pair)))
         pairs = list(sample(rows, self.data.lines, STUDIED_PAIRS, seed=1))
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=job.folder) as scratch:
-            model, added = extend(ModelFolder.open(self.model.path), pairs, Path(scratch), self.words)
+            model, added = extend(
+                ModelFolder.open(self.model.path), pairs, Path(scratch), self.words, self.respell
+            )
             lend(model, job.folder, pair)
         summary = f"{added[0]:,} new pieces for {pair[0]}, {added[1]:,} for {pair[1]}"
         return Outcome(

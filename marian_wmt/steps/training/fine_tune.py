@@ -16,7 +16,7 @@ from marian_wmt.corpus.text import read_lines
 from marian_wmt.engine.marian.checkpoints import numbered_file
 from marian_wmt.engine.weights import fingerprint
 from marian_wmt.model.folder import SUBFOLDER, WEIGHTS_FILE, ModelFolder, copy_model
-from marian_wmt.steps.artifacts import Bitext, ImportedSystem, Model, System, Training
+from marian_wmt.steps.artifacts import Bitext, ImportedSystem, Model, Pair, System, Training
 from marian_wmt.steps.training.extend_vocabulary import ExtendVocabulary
 from marian_wmt.steps.training.replay import Replay
 from marian_wmt.steps.training.train import MarianOptions, Train
@@ -44,6 +44,8 @@ class FineTune(Step[System]):
     dev: Bitext = Field(default="dev", validate_default=True)
     old_data: Bitext | None = None
     """Pairs like those that the parent was trained on. They are replayed in place of invented ones."""
+    parent_pair: Pair | None = None
+    """The languages of a parent whose files do not name them, if they are not those of the data."""
     new_words: bool = True
     epochs: Count = 15
     max_pairs: Count = 5_000_000
@@ -63,9 +65,11 @@ class FineTune(Step[System]):
         return self.model
 
     @property
-    def _keeps_languages(self) -> bool:
-        own = self.model.recorded_pair if isinstance(self.model, ImportedSystem) else None
-        return not own or all(map(same_language, own, self.model.pair))
+    def _changed_sides(self) -> list[bool]:
+        """Whether the source, and whether the target, is another language than the parent's."""
+        recorded = self.model.recorded_pair if isinstance(self.model, ImportedSystem) else None
+        sides = zip(self.parent_pair or recorded or self.model.pair, self.model.pair, strict=True)
+        return [not same_language(*side) for side in sides]
 
     def output(self) -> System:
         """Describe the child, and refuse a parent that cannot be trained."""
@@ -81,10 +85,11 @@ class FineTune(Step[System]):
 
     def expand(self, add: AddStep) -> "Interpolate":
         """Plan the larger vocabulary, the data and the training, and become the choice among its results."""
-        network, keeps = self._network, self._keeps_languages
+        network, keeps = self._network, not any(self._changed_sides)
         for note in (notes := self._notes()):
             warnings.warn(f"{note}.", stacklevel=1)
-        start = add("vocab", ExtendVocabulary(model=network, data=self.data, words=self.new_words)).network
+        pieces = {"words": self.new_words, "respell": self._changed_sides[0]}
+        start = add("vocab", ExtendVocabulary(model=network, data=self.data, **pieces)).network
         ratio = REPLAY * bool(keeps or self.old_data) if self.replay is None else self.replay
         sizes = {"epochs": self.epochs, "max_pairs": self.max_pairs}
         mixed = add(
@@ -101,6 +106,7 @@ class FineTune(Step[System]):
         return Interpolate(
             parent=self.model,
             start=start,
+            untrained=network if keeps else start,
             of=add("training", training),
             dev=self.dev,
             average=self.average,
@@ -126,6 +132,8 @@ class Interpolate(Step[System]):
     parent: System
     """It gives the child its layers."""
     start: Model
+    untrained: Model
+    """What to keep if the training does only harm."""
     of: Training
     dev: Bitext
     average: Count
@@ -157,6 +165,9 @@ class Interpolate(Step[System]):
         return Outcome("; ".join([summary, *self.notes]), facts)
 
     def _blended(self, blend: Blend, folder: Path) -> ModelFolder:
+        if not blend.share:
+            model = ModelFolder.open(self.untrained.path)
+            return replace(model, checkpoints=model.checkpoints[:1], weights=(1.0,))
         start, path = ModelFolder.open(self.start.path), folder / WEIGHTS_FILE
         blend.write(self.start.weights, {u: numbered_file(self.of.folder, u) for u in blend.updates}, path)
         record = replace(
