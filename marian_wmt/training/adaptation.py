@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from marian_wmt.engine import weights
+from marian_wmt.engine.marian import checkpoints
 from marian_wmt.engine.marian.process import Options
 
 _RATE = 0.001
@@ -39,7 +40,7 @@ def fine_tuning_options(shape: Mapping[str, Any]) -> Options:
 
 
 class Blend(NamedTuple):
-    """The mean of some checkpoints, interpolated with the weights that the training began from."""
+    """The mean of some checkpoints, interpolated with the parent's weights."""
 
     updates: tuple[int, ...]
     share: float
@@ -50,16 +51,15 @@ class Blend(NamedTuple):
         mean = f"mean of updates {first:,} to {last:,}" if first < last else f"update {last:,}"
         return mean if self.share == 1 else f"{self.share:.0%} {mean}, {1 - self.share:.0%} parent"
 
-    def write(self, start: Path, saves: Mapping[int, Path], path: Path) -> None:
-        """Write the weights, given the parent's and the checkpoints by update."""
-        import numpy as np
-
-        mean = {name: tensor.astype(np.float32) * (1 - self.share) for name, tensor in weights.tensors(start)}
-        for update in self.updates:
-            for name, tensor in weights.tensors(saves[update]):
-                part = tensor.astype(np.float32) * (self.share / len(self.updates))
-                mean[name] = mean[name].reshape(part.shape) + part
-        weights.save_weights(path, weights.architecture(saves[self.updates[-1]]), mean)
+    def write(self, parent: Path, saves: Mapping[int, Path], path: Path) -> None:
+        """Write the weights, given the parent's and the checkpoints. New pieces keep their trained rows."""
+        checkpoints.average([saves[update] for update in self.updates], path)
+        if self.share < 1:
+            options, mean = weights.architecture(path), dict(weights.tensors(path))
+            for name, tensor in weights.tensors(parent):
+                shared = mean[name][tuple(map(slice, tensor.shape))]
+                shared += (1 - self.share) * (tensor - shared)
+            weights.save_weights(path, options, mean)
 
 
 @dataclass(frozen=True)

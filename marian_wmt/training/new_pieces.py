@@ -35,7 +35,7 @@ _LEAST_BYTE_SPELLINGS = 3
 _ROUNDS = 4
 _RESPELT_WORDS = 20_000
 _ROLES = ("source", "target")
-_LEAST_SAVING = 0.1
+_LEAST_SAVING = 0.07
 """A vocabulary suits the text well enough, unless joined pieces would shorten it by this share."""
 _RELATED_FREEDOM = 0.5
 """How far an old piece's embedding may move to suit its meaning in a related language."""

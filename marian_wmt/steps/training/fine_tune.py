@@ -25,8 +25,10 @@ from marian_wmt.training.augmentation import USUAL_SHARES
 from marian_wmt.training.lending import copy_layers
 from marian_wmt.training.selection import TrainingFacts
 
-REPLAY, CHILD_SHARE = 2.5, 0.75
+REPLAY, CHILD_SHARE = 3.0, 0.8
 """The defaults within the parent's languages. In another language there is nothing to forget."""
+_LONG_AVERAGE, _SHORT_AVERAGE = 11, 5
+"""Of 15 checkpoints. The long one evens out the noise of sampled replay."""
 _LEFT_BEHIND = {
     "reranker": "is reranked. Its best member is fine-tuned, and the child has no reranker",
     "documents": "translates in windows. The child learns from sentences, and translates them one by one",
@@ -53,7 +55,7 @@ class FineTune(Step[System]):
     """The old pairs to train on for each new one."""
     child_share: Annotated[float, Field(gt=0, le=1)] | None = None
     """The most that the trained weights count against the parent's."""
-    average: Count = 6
+    average: Count | None = None
     marian: MarianOptions = {}  # noqa: RUF012
 
     @property
@@ -109,7 +111,7 @@ class FineTune(Step[System]):
             untrained=network if keeps else start,
             of=add("training", training),
             dev=self.dev,
-            average=self.average,
+            average=self.average or (_LONG_AVERAGE if ratio else _SHORT_AVERAGE),
             most_share=self.child_share or (CHILD_SHARE if keeps else 1),
             notes=notes,
         )
@@ -127,13 +129,14 @@ class FineTune(Step[System]):
 
 
 class Interpolate(Step[System]):
-    """A helper step that chooses on dev which checkpoints to average, and how far to go from `start`."""
+    """A helper step that chooses on dev which checkpoints to average, and how far to go from `untrained`."""
 
     parent: System
     """It gives the child its layers."""
     start: Model
+    """It gives the child its vocabulary and its search settings."""
     untrained: Model
-    """What to keep if the training does only harm."""
+    """The parent's network, or for another language `start`, which suits that better."""
     of: Training
     dev: Bitext
     average: Count
@@ -169,7 +172,9 @@ class Interpolate(Step[System]):
             model = ModelFolder.open(self.untrained.path)
             return replace(model, checkpoints=model.checkpoints[:1], weights=(1.0,))
         start, path = ModelFolder.open(self.start.path), folder / WEIGHTS_FILE
-        blend.write(self.start.weights, {u: numbered_file(self.of.folder, u) for u in blend.updates}, path)
+        blend.write(
+            self.untrained.weights, {u: numbered_file(self.of.folder, u) for u in blend.updates}, path
+        )
         record = replace(
             start.record,
             max_length=self.of.max_length,
