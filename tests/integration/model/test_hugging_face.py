@@ -7,11 +7,14 @@ import shutil
 import zipfile
 from collections import Counter
 
+import new_domain
 import numpy as np
 import pytest
 import tiny_models
 from commands import refuse, succeed
 from other_libraries import in_other_process, save_marian_mt
+from planned import experiment
+from small_runs import run_in_process, step_folder
 from tiny_models import log_probabilities, sentences
 
 import marian_wmt
@@ -92,6 +95,14 @@ def test_marian_goes_on_training_a_copy(folder, tmp_path):
     shutil.copy(tmp_path / "weights.npz", model.checkpoints[0])
     translations = marian_wmt.load(model.path).translate(SOURCES)
     assert sum(ours == line.replace(".", "!") for ours, line in zip(translations, TARGETS, strict=True)) >= 15
+
+
+def test_the_recipe_fine_tunes_it(folder, tmp_path):
+    data, out = new_domain.write_corpus(tmp_path / "corpus"), tmp_path / "run"
+    done = run_in_process(experiment(*new_domain.BRIEF, recipe="fine-tune", model=folder, data=data, out=out))
+    child = marian_wmt.load(step_folder(out, "report"))
+    assert new_domain.right(child.translate(new_domain.SOURCES), new_domain.TARGETS) > 0.5
+    assert done["child"].facts["share"] > 0
 
 
 def test_the_search_comes_from_the_generation_config_or_else_the_config(saved, folder):

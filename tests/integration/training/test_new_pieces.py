@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 import tiny_models
 
-from marian_wmt.corpus.text import write_lines
+from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.engine.weights import save_weights, tensors
 from marian_wmt.model.ensemble import Ensemble, transformer_shapes
 from marian_wmt.model.folder import ModelFolder, copy_model, save_model
 from marian_wmt.preprocessing.bpe import HEADER, bpe_vocabulary, learn_merges
 from marian_wmt.preprocessing.chain import SUFFIX, Side
+from marian_wmt.preprocessing.subwords import learn_subwords
+from marian_wmt.training.new_embeddings import place_by_translations
 from marian_wmt.training.new_pieces import extend
 
 OLD = tiny_models.sentences(200)
@@ -34,6 +36,10 @@ def with_bpe(folder, byte_fallback):
         write_lines(side.vocabulary, pieces)
         side.write(folder / (language + SUFFIX))
         sizes.append(len(pieces))
+    return with_random_weights(folder, sizes)
+
+
+def with_random_weights(folder, sizes):
     options = tiny_models.SHAPE | {"tied-embeddings-all": False, "dim-vocabs": sizes}
     draw = np.random.default_rng(1).normal
     random_weights = {name: draw(size=shape) for name, shape in transformer_shapes(options, *sizes).items()}
@@ -85,3 +91,47 @@ def test_without_words_only_characters_are_added_and_a_letter_starts_as_one_like
     tokens, embeddings = Ensemble([extended]).source.tokens, dict(tensors(extended.checkpoints[0]))["Wemb"]
     assert added == (1, 1) and tokens[-1] == "é"
     assert embeddings[-1] == pytest.approx(embeddings[tokens.index("e")])
+
+
+def test_unseen_words_of_a_related_language_get_the_embeddings_of_their_cognates(shared_data, tmp_path):
+    lines = list(read_lines(shared_data / "upper-sorbian/dev.hsb.gz"))
+    relative = [line.translate(str.maketrans("hčř", "gcś")) for line in lines]
+    for language, size in (("cs", 1500), ("en", 300)):
+        (path := tmp_path / f"{language}.spm").write_bytes(learn_subwords(lines, size, size, (), False, 1))
+        Side(subwords=path, vocabulary=path).write(tmp_path / (language + SUFFIX))
+    parent = ModelFolder.open(with_random_weights(tmp_path, [1500, 300]))
+    (tmp_path / "files").mkdir()
+
+    child, _ = extend(parent, [(line, "a") for line in relative[:500]], tmp_path / "files", False, True)
+
+    before, after = (Ensemble([model]).source for model in (parent, child))
+    seen = set(" ".join(lines[:500]).split())
+    words = sorted({word for line in lines[500:] for word in line.split() if {*word} & {*"hčř"}} - seen)
+    respelt = [word.translate(str.maketrans("hčř", "gcś")) for word in words]
+
+    def spelt_alike(codec):
+        pairs = zip(before.chain.encode(words), codec.chain.encode(respelt), strict=True)
+        return sum(list(map(len, old)) == list(map(len, new)) for old, new in pairs) / len(words)
+
+    assert spelt_alike(after) > 0.8 > 0.3 > spelt_alike(before)
+    used = {index for ids in after.encode(relative[:500]) for index in ids}
+    unused = [
+        index for index in range(1500, len(after.tokens)) if index not in used and "g" in after.tokens[index]
+    ]
+    embeddings = dict(tensors(child.checkpoints[0]))["encoder_Wemb"]
+    old_rows = {row.tobytes() for row in dict(tensors(parent.checkpoints[0]))["encoder_Wemb"]}
+    assert unused and all(embeddings[index].tobytes() in old_rows for index in unused)
+
+
+def test_a_new_piece_is_placed_beside_the_old_one_with_the_same_translation():
+    generator = np.random.default_rng(1)
+    targets = generator.normal(size=(60, 8)).astype("float32")
+    old = targets @ np.linalg.qr(generator.normal(size=(8, 8)))[0].astype("float32")
+    model = {"encoder_Wemb": np.vstack([old, old[:1]]), "decoder_Wemb": targets}
+    meanings = [tuple(generator.choice(60, 4, replace=False).tolist()) for _ in range(900)]
+    sources = [tuple(60 if piece == 7 else piece for piece in line) for line in meanings]
+
+    place_by_translations(model, sources, meanings, np.float32(np.arange(61) == 60))
+
+    assert np.array_equal(model["encoder_Wemb"][:60], old)
+    assert np.argmax(old @ model["encoder_Wemb"][60] / np.linalg.norm(old, axis=1)) == 7
