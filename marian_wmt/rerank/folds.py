@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -25,8 +25,7 @@ class CandidateArrays(NamedTuple):
 
     def gains(self, slopes: Floats) -> Floats:
         """Give each candidate's first-order gain, given what each statistic adds to the score."""
-        gains: Floats = slopes.astype(np.float32) @ self.statistics
-        return gains
+        return cast(Floats, slopes.astype(np.float32) @ self.statistics)
 
     def folds(self) -> list[slice]:
         """Give the candidates of each fold."""
