@@ -247,6 +247,18 @@ def test_a_named_program_is_used_in_place_of_the_wheel(files, trained, tmp_path)
     assert same_weights(tmp_path / "model.npz", trained / "model.npz")
 
 
+@pytest.mark.parametrize("mishap", ["exec sleep 600", "kill -SEGV $$"])
+def test_a_finished_training_stands_if_marian_then_hangs_or_crashes(
+    files, trained, tmp_path, monkeypatch, mishap
+):
+    monkeypatch.setattr("marian_wmt.engine.marian.training.EXIT_SECONDS", 0.2)
+    program = tmp_path / "marian"
+    program.write_text(f'#!/bin/sh\n{sys.executable} -m pymarian "$@"\n{mishap}\n')
+    program.chmod(0o755)
+    assert run(files, tmp_path, marian=Marian.locate(program)).update == 30
+    assert same_weights(tmp_path / "model.iter30.npz", trained / "model.npz")
+
+
 @pytest.mark.parametrize("name", ARCHITECTURES)
 @pytest.mark.parametrize(
     "hardware", [Hardware(2), Hardware(8, (Gpu("0", "A100", 40_000, 8.0),) * 3)], ids=str

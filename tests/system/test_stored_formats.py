@@ -18,6 +18,8 @@ from marian_wmt.runners.run_folder import RunFolder
 from marian_wmt.segment.switches import BEHAVIOURS
 
 SYSTEMS = ["plain", "moses", "tagged", "numbers", "document", "reranker", "reranked_document"]
+STORED_ENGINE = "ctranslate2"
+"""The engine that wrote the expected outputs. The built-in one ends a beam search as Marian does instead."""
 
 
 @pytest.fixture(scope="module")
@@ -37,14 +39,14 @@ def test_a_stored_model_translates_as_it_did(runs, name, system):
         "all",
         *(["splitting"] if "document" in system else []),
     }  # than the stored output
-    translator = marian_wmt.load(model, exact=True, without=newer)
+    translator = marian_wmt.load(model, engine=STORED_ENGINE, exact=True, without=newer)
     assert translator.translate(expected(run, "source")) == expected(run, system)
 
 
 def test_a_stored_model_with_all_layers_repairs_what_its_inner_layers_gave(runs):
     """The fixer's rules have become more careful since, so its edits are those of today."""
     run, fixer = runs[RELEASE], Fixer(("cs", "en"))
-    source, translator = expected(run, "source"), marian_wmt.load(run, exact=True)
+    source, translator = expected(run, "source"), marian_wmt.load(run, engine=STORED_ENGINE, exact=True)
     assert translator.translate(source) == list(map(fixer.fix, source, expected(run, "reranked_document")))
     assert "numbers" in translator.tallies
 

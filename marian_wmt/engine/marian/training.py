@@ -2,8 +2,10 @@
 
 import math
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TextIO
@@ -29,6 +31,8 @@ from marian_wmt.engine.marian.training_log import EpochEnd, Update, Validation
 LOG = "marian.log"
 MAX_OVERFLOWS = 10
 """Under fp16 Marian skips an update that overflows. Only this many NaN costs in a row end the training."""
+EXIT_SECONDS = 10.0
+"""How long Marian gets to exit once a finished training is saved."""
 _HIGHWAY_GATES = {"encoder": ("self_Wo", "ffn_ffn"), "decoder": ("self_Wo", "context_Wo", "ffn_ffn")}
 
 Tensors = Mapping[str, Any]
@@ -83,8 +87,7 @@ def train(
             print(f"Resuming from update {resumed}", file=log)
         state = TrainingState(resumed)
         watch = _LogWatcher(config, data, folder, resumed, keep, log, curves, on_progress, state)
-        with marian.start("train", config, folder / "config.yml", hardware, watch.read):
-            pass
+        _run(marian, watch, hardware)
     if (final := checkpoints.saved_update(folder / MODEL)) is None:
         raise EngineError(f"Marian ended without saving all of {folder / MODEL}. Run the same command again.")
     if not checkpoints.is_finite(folder / MODEL):
@@ -95,6 +98,26 @@ def train(
     checkpoints.thin_out(checkpoints.numbered(folder), keep)
     watch.state.update = final
     return watch.state
+
+
+def _run(marian: Marian, watch: "_LogWatcher", hardware: Hardware) -> None:
+    """Run Marian until its last save is whole, however it then ends.
+
+    As it exits, the threads of its BLEU validator may free the same memory at once, and then spin or crash.
+    """
+    try:
+        with marian.start(
+            "train", watch.config, watch.folder / "config.yml", hardware, watch.read
+        ) as process:
+            while process.poll() is None:
+                was_complete = watch.is_complete()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(EXIT_SECONDS)
+                if was_complete:
+                    process.kill()
+    except EngineError:
+        if not watch.is_complete():
+            raise
 
 
 def self_test(marian: Marian, hardware: Hardware) -> None:
@@ -182,10 +205,18 @@ class _LogWatcher:
     on_progress: Callable[[TrainingState], None]
     state: TrainingState
     overflows: int = 0
+    has_finished: bool = False
+    began_last_save: bool = False
+
+    def is_complete(self) -> bool:
+        """Whether the training has reached its end, and all of its last save is on the disk."""
+        return self.began_last_save and checkpoints.saved_update(self.folder / MODEL) is not None
 
     def read(self, line: str) -> None:
         """Store one line of Marian's log, and act on what it reports."""
         print(line, file=self.log)
+        self.has_finished |= line.endswith("] Training finished")
+        self.began_last_save |= self.has_finished and f"Saving training checkpoint to {MODEL} " in line
         match training_log.parse(line):
             case Update() as event:
                 self._advance(event)
