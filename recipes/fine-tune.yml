@@ -2,9 +2,10 @@ title: Fine-tuning
 
 settings:
   model: null        # the parent, from --model. Its languages are the recipe's, unless --pair names others
-  epochs: 15         # at most; dev chooses the length
-  replay: null       # pairs of the old domain for each new one. By default 3, or 0 for another language
-  child_share: null  # the most that the trained weights count against the parent's. By default 0.8, or 1
+  # The defaults of these three are for a new domain, a new source language and a new target language.
+  epochs: null       # at most, as dev chooses the length: 15, 6 and 15
+  replay: null       # pairs of the old domain for each new one: 3, 1 and 0
+  child_share: null  # the most that the trained weights count against the parent's: 0.8, 1 and 1
   new_words: true    # false adds only new characters to the vocabulary
   learn_rate: null   # by default it follows the parent's size
   language_id: default

@@ -30,6 +30,8 @@ STUDIED_PAIRS = 100_000
 """New pieces come from a sample of at most this many pairs."""
 _LEAST_COUNT, _LEAST_SHARE = 7, 1e-4
 """Two pieces are joined if they are neighbours this often, and make up this share of all pieces."""
+_RELATED_COUNT, _RELATED_SHARE = 3, 3e-5
+"""The same in a related source language, whose words mean nothing to the model in their old pieces."""
 _LEAST_BYTE_SPELLINGS = 3
 """A character that byte pieces can spell gets a piece of its own if it is this frequent."""
 _ROUNDS = 4
@@ -159,7 +161,7 @@ def _grown(subwords: _Subwords, words: Counter[str], joins: bool, respells: bool
         parts |= subwords.add_spellings(words)
     if joins:
         joined = deepcopy(subwords)
-        joined_parts = _join_neighbours(joined, words)
+        joined_parts = _join_neighbours(joined, words, respells)
         if _length(joined, words) < (1 - _LEAST_SAVING) * _length(subwords, words):
             return joined, parts | joined_parts
     return subwords, parts
@@ -169,16 +171,17 @@ def _length(subwords: _Subwords, words: Counter[str]) -> int:
     return sum(len(pieces) * n for pieces, n in zip(subwords.split(words), words.values(), strict=True))
 
 
-def _join_neighbours(subwords: _Subwords, words: Counter[str]) -> Parts:
+def _join_neighbours(subwords: _Subwords, words: Counter[str], related: bool) -> Parts:
     """Add, round by round, a piece for each of the most frequent pairs of neighbours."""
     parts = Parts()
+    fewest, share = (_RELATED_COUNT, _RELATED_SHARE) if related else (_LEAST_COUNT, _LEAST_SHARE)
     for _ in range(_ROUNDS):
         splits = list(zip(subwords.split(words), words.values(), strict=True))
         pairs = Counter[tuple[str, str]]()
         for pieces, count in splits:
             for pair in pairwise(pieces):
                 pairs[pair] += count
-        least = max(_LEAST_COUNT, _LEAST_SHARE * sum(len(pieces) * count for pieces, count in splits))
+        least = max(fewest, share * sum(len(pieces) * count for pieces, count in splits))
         taken = Counter[tuple[str, str]]()  # the places of a pair that a more frequent neighbour has taken
         holders: dict[tuple[str, str], list[tuple[list[str], int, int]]] = {}
         for pieces, count in splits:

@@ -63,17 +63,27 @@ def test_fine_tune_a_model(tmp_path):
     assert "child.mix" in transcript.of("old_data").stdout
 
 
-def test_a_related_language_gets_no_replay_and_keeps_the_tags_and_a_fixer(tmp_path):
+def test_a_related_language_keeps_the_tags_and_a_fixer(tmp_path):
     parent = tiny_models.copy(tiny_models.source_tagged(), tmp_path / "parent")
     NumbersLayer.add_to(parent, Fixer(("cs", "en")))
     done, child = child_of(planned(tmp_path, parent, pair=("pl", "en")))
     opened = ModelFolder.open(child)
-    assert done["child.mix"].facts["replayed"] == 0
+    assert done["child.vocab"].facts["added"][0] >= 6  # three words, with and without a capital
     assert (opened.languages, opened.record.source_tags) == (("pl", "en"), ("<BT>",))
     assert Fixer.load(opened.path).pair == ("pl", "en")
     encoded = read_lines(step_folder(tmp_path / "run", "child.training.data") / "pl.gz")
     assert all(line.startswith("<BT> ") for line in encoded)
     assert right(marian_wmt.load(child).translate(SOURCES), TARGETS) > 0.7
+
+
+def test_nothing_is_replayed_in_a_target_language_that_is_replaced(tmp_path):
+    nodes = planned(tmp_path, tiny_models.model(), pair=("cs", "de")).plan.nodes.values()
+    steps = {node.name: node.step for node in nodes}
+    assert (steps["child.mix"].ratio, steps["child.vocab"].respell, steps["child"].most_share) == (
+        0,
+        False,
+        1,
+    )
 
 
 def test_an_opus_mt_model_learns_and_replays_the_users_old_data(tmp_path):

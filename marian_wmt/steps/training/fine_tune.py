@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, NonNegativeFloat
 
@@ -25,8 +25,17 @@ from marian_wmt.training.augmentation import USUAL_SHARES
 from marian_wmt.training.lending import copy_layers
 from marian_wmt.training.selection import TrainingFacts
 
-REPLAY, CHILD_SHARE = 3.0, 0.8
-"""The defaults within the parent's languages. In another language there is nothing to forget."""
+
+class _Usual(NamedTuple):
+    """The defaults of a fine-tuning, which depend on what changes."""
+
+    epochs: int
+    replay: float
+    child_share: float
+
+
+_NEW_DOMAIN, _NEW_SOURCE, _NEW_TARGET = _Usual(15, 3, 0.8), _Usual(6, 1, 1), _Usual(15, 0, 1)
+"""With a new source language, replay keeps the decoder fluent. With a new target it would only mislead."""
 _LONG_AVERAGE, _SHORT_AVERAGE = 11, 5
 """Of 15 checkpoints. The long one evens out the noise of sampled replay."""
 _LEFT_BEHIND = {
@@ -49,7 +58,7 @@ class FineTune(Step[System]):
     parent_pair: Pair | None = None
     """The languages of a parent whose files do not name them, if they are not those of the data."""
     new_words: bool = True
-    epochs: Count = 15
+    epochs: Count | None = None
     max_pairs: Count = 5_000_000
     replay: NonNegativeFloat | None = None
     """The old pairs to train on for each new one."""
@@ -87,13 +96,14 @@ class FineTune(Step[System]):
 
     def expand(self, add: AddStep) -> "Interpolate":
         """Plan the larger vocabulary, the data and the training, and become the choice among its results."""
-        network, keeps = self._network, not any(self._changed_sides)
+        network, (new_source, new_target) = self._network, self._changed_sides
+        usual = _NEW_TARGET if new_target else _NEW_SOURCE if new_source else _NEW_DOMAIN
         for note in (notes := self._notes()):
             warnings.warn(f"{note}.", stacklevel=1)
-        pieces = {"words": self.new_words, "respell": self._changed_sides[0]}
+        pieces = {"words": self.new_words, "respell": new_source}
         start = add("vocab", ExtendVocabulary(model=network, data=self.data, **pieces)).network
-        ratio = REPLAY * bool(keeps or self.old_data) if self.replay is None else self.replay
-        sizes = {"epochs": self.epochs, "max_pairs": self.max_pairs}
+        ratio = (usual.replay or float(bool(self.old_data))) if self.replay is None else self.replay
+        sizes = {"epochs": self.epochs or usual.epochs, "max_pairs": self.max_pairs}
         mixed = add(
             "mix", Replay(model=network, data=self.data, old_data=self.old_data, ratio=ratio, **sizes)
         )
@@ -108,11 +118,11 @@ class FineTune(Step[System]):
         return Interpolate(
             parent=self.model,
             start=start,
-            untrained=network if keeps else start,
+            untrained=network if usual is _NEW_DOMAIN else start,
             of=add("training", training),
             dev=self.dev,
             average=self.average or (_LONG_AVERAGE if ratio else _SHORT_AVERAGE),
-            most_share=self.child_share or (CHILD_SHARE if keeps else 1),
+            most_share=self.child_share or usual.child_share,
             notes=notes,
         )
 
