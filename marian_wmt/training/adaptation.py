@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from marian_wmt.engine import weights
 from marian_wmt.engine.marian import checkpoints
 from marian_wmt.engine.marian.process import Options
+from marian_wmt.engine.marian.settings import TrainingSettings
 
 _RATE = 0.001
 """The learning rate for two encoder layers of width 128."""
@@ -20,7 +21,7 @@ _LENGTHS = 5
 
 def fine_tuning_options(shape: Mapping[str, Any]) -> Options:
     """Give Marian's options for one pass over a fine-tuning's data. Larger models take smaller steps."""
-    width, depth = shape["dim-emb"], shape["enc-depth"]
+    width, _, depth, _ = TrainingSettings(dict(shape)).dimensions
     return {
         "after": "1e",
         "learn-rate": float(f"{_RATE * (128 / max(width, 64)) ** 1.5 * math.sqrt(2 / max(depth, 2)):.2g}"),

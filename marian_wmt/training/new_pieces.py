@@ -49,7 +49,8 @@ class _SentencePieces:
     def __init__(self, side: Side) -> None:
         from sentencepiece import sentencepiece_model_pb2
 
-        self._model: Any = sentencepiece_model_pb2.ModelProto.FromString(side.subwords.read_bytes())
+        messages: Any = sentencepiece_model_pb2  # protobuf makes its classes at run time
+        self._model = messages.ModelProto.FromString(side.subwords.read_bytes())
         self._scores = {entry.piece: entry.score for entry in self._model.pieces}
         self._lowest = min(self._scores.values())
 

@@ -86,6 +86,14 @@ def test_nothing_is_replayed_in_a_target_language_that_is_replaced(tmp_path):
     )
 
 
+def test_a_checkpoint_of_the_same_run_lends_its_tags_too(tmp_path):
+    step = "steps.adapted={do: fine_tune, model: final, data: clean}"
+    tagged = ["mix.tags=authenticity", "vocab.tags=[<auth+auth>, <synth+auth>]"]
+    nodes = experiment(step, *tagged, "unused_steps=run", out=tmp_path).plan.nodes.values()
+    [encoding] = (node.step for node in nodes if node.name == "adapted.training.data")
+    assert encoding.prompt == {"cs": "<auth+auth>"}
+
+
 def test_an_opus_mt_model_learns_and_replays_the_users_old_data(tmp_path):
     parent = tiny_models.as_opus_mt(tiny_models.copy(tiny_models.model(), tmp_path / "ours"))
     old = [pair for pair in zip(*tiny_models.sentences(300), strict=True) if pair not in new_domain.pairs()]

@@ -127,7 +127,7 @@ class TrainedNetwork(Direction):
     augmented: tuple[str, ...] = ()
     """The kinds of augmentation that the weights have ever been trained on."""
     prompt: dict[str, str] = field(default_factory=dict)
-    """By language, the tag that it is given when it translates. Of models, only imported ones say so here."""
+    """By language, the tag that it is given when it translates."""
 
     @property
     def expected_bytes(self) -> float:

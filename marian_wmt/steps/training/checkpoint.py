@@ -59,7 +59,7 @@ class Checkpoint(Step[Model]):
             max_length=of.max_length,
             parameters=of.parameters,
             augmented=of.augmented,
-            prompt=of.prompt if of.vocabulary.digest else {},
+            prompt=of.prompt,
         )
 
     @property

@@ -112,6 +112,8 @@ class FineTune(Step[System]):
             data=mixed,
             dev=self.dev,
             init=start,
+            vocab=start.vocabulary,
+            arch={},
             marian=fine_tuning_options(network.shape) | self.marian,
             augment={kind: share for kind, share in USUAL_SHARES.items() if kind in network.augmented},
         )

@@ -136,8 +136,8 @@ class Train(Step[Training]):
 
     @property
     def _prompt(self) -> dict[str, str]:
-        """By language, the tag to translate with: that of the data, or else that of `init`."""
-        return self.data.prompt or (self.init.prompt if self.init else {})
+        """By language, the tag to translate with: that of the data, or else that which `init` lends."""
+        return self.data.prompt or (self.init.prompt if self.init and self._borrows else {})
 
     @property
     def options(self) -> Options:
