@@ -2,6 +2,9 @@
 
 import random
 
+import sacrebleu
+
+import marian_wmt
 from marian_wmt.corpus.text import write_lines
 
 WORDS = {"čáp": "stork", "žába": "frog", "ježek": "hedgehog", "pes": "dog", "ryba": "fish"}
@@ -37,3 +40,8 @@ def write_corpus(folder, languages=("cs", "en"), parts=PARTS):
 def right(translations, references):
     """The share of the translations that are their references."""
     return sum(map(str.__eq__, translations, references)) / len(references)
+
+
+def chrf(model):
+    """A model's score on the domain's test set."""
+    return sacrebleu.corpus_chrf(marian_wmt.load(model).translate(SOURCES), [TARGETS]).score

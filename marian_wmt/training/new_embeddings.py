@@ -19,13 +19,13 @@ _HALF_TRUST = 3
 _MOST_WEIGHT, _RIDGE = 20, 0.1
 """In the regression, a piece counts as often as it occurs, up to a limit."""
 
-Tensors = dict[str, Floats32]
-Parts = dict[str, tuple[str, ...]]
+NamedWeights = dict[str, Floats32]
+PieceParts = dict[str, tuple[str, ...]]
 """For each new piece, the pieces whose embeddings its own starts from. A new character has none."""
 
 
 def add_rows(
-    tensors: Tensors, old: Sequence[Sequence[str]], tokens: Sequence[Sequence[str]], parts: Parts
+    tensors: NamedWeights, old: Sequence[Sequence[str]], tokens: Sequence[Sequence[str]], parts: PieceParts
 ) -> None:
     """Give each piece that the two vocabularies `tokens` have beyond `old` the mean of its parts' rows."""
     numbers = [{token: number for number, token in enumerate(side)} for side in old]
@@ -40,7 +40,7 @@ def add_rows(
         tensors[name] = grown.T if has_columns else grown
 
 
-def _old_ids(piece: str, parts: Parts, known: Mapping[str, int]) -> list[int]:
+def _old_ids(piece: str, parts: PieceParts, known: Mapping[str, int]) -> list[int]:
     """Find the old pieces that a piece is made of. A new letter borrows from one that is spelt like it."""
     if piece in known:
         return [known[piece]]
@@ -63,7 +63,7 @@ def _mean_row(rows: Floats32) -> Floats32:
 
 
 def place_by_translations(
-    tensors: Tensors, sources: Sequence[PieceIds], targets: Sequence[PieceIds], freedom: Floats32
+    tensors: NamedWeights, sources: Sequence[PieceIds], targets: Sequence[PieceIds], freedom: Floats32
 ) -> None:
     """Move the embeddings of source pieces to where the model has others with the same translations.
 

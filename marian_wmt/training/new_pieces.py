@@ -23,8 +23,8 @@ from marian_wmt.model.folder import WEIGHTS_FILE, ModelFolder
 from marian_wmt.preprocessing.bpe import JOINER, LAST, Bpe
 from marian_wmt.preprocessing.chain import Side
 from marian_wmt.preprocessing.subwords import SPACE, tidy
-from marian_wmt.training.new_embeddings import Parts, add_rows, place_by_translations
-from marian_wmt.training.respelling import Spelling, respell
+from marian_wmt.training.new_embeddings import PieceParts, add_rows, place_by_translations
+from marian_wmt.training.respelling import RespeltPiece, respell
 
 STUDIED_PAIRS = 100_000
 """New pieces come from a sample of at most this many pairs."""
@@ -69,13 +69,13 @@ class _SentencePieces:
             self._add(character, self._lowest)
         return new
 
-    def add_spellings(self, words: Counter[str]) -> Parts:
+    def add_spellings(self, words: Counter[str]) -> PieceParts:
         if self._model.trainer_spec.model_type != self._model.trainer_spec.UNIGRAM:  # it needs probabilities
             return {}
         common = [word for word, _ in words.most_common(_RESPELT_WORDS)]
         scores = {piece: score for piece, score in self._scores.items() if are_letters(piece.lstrip(SPACE))}
 
-        def split(spellings: Mapping[str, Spelling]) -> list[list[str]]:
+        def split(spellings: Mapping[str, RespeltPiece]) -> list[list[str]]:
             for piece, spelling in spellings.items():
                 self._model.pieces.add(piece=piece, score=spelling.score)
             pieces = self.split(common)
@@ -152,12 +152,14 @@ def are_letters(text: str) -> bool:
     return all(unicodedata.category(character)[0] in "LM" for character in text)
 
 
-_Subwords = _SentencePieces | _Merges
+_Growable = _SentencePieces | _Merges
 
 
-def _grown(subwords: _Subwords, words: Counter[str], joins: bool, respells: bool) -> tuple[_Subwords, Parts]:
+def _grown(
+    subwords: _Growable, words: Counter[str], joins: bool, respells: bool
+) -> tuple[_Growable, PieceParts]:
     """Add the characters that `subwords` lacks, and as asked, respelt and joined pieces."""
-    parts: Parts = dict.fromkeys(subwords.add_characters(words), ())
+    parts: PieceParts = dict.fromkeys(subwords.add_characters(words), ())
     if respells and isinstance(subwords, _SentencePieces):
         parts |= subwords.add_spellings(words)
     if joins:
@@ -168,13 +170,13 @@ def _grown(subwords: _Subwords, words: Counter[str], joins: bool, respells: bool
     return subwords, parts
 
 
-def _length(subwords: _Subwords, words: Counter[str]) -> int:
+def _length(subwords: _Growable, words: Counter[str]) -> int:
     return sum(len(pieces) * n for pieces, n in zip(subwords.split(words), words.values(), strict=True))
 
 
-def _join_neighbours(subwords: _Subwords, words: Counter[str], related: bool) -> Parts:
+def _join_neighbours(subwords: _Growable, words: Counter[str], related: bool) -> PieceParts:
     """Add, round by round, a piece for each of the most frequent pairs of neighbours."""
-    parts = Parts()
+    parts = PieceParts()
     fewest, share = (_RELATED_COUNT, _RELATED_SHARE) if related else (_LEAST_COUNT, _LEAST_SHARE)
     for _ in range(_ROUNDS):
         splits = list(zip(subwords.split(words), words.values(), strict=True))
@@ -217,7 +219,7 @@ def extend(
     lists = [dict.fromkeys(old[0]), dict.fromkeys(old[1])]
     if old[0] == old[1]:
         lists[1] = lists[0]
-    sides, parts = list(model.sides), Parts()
+    sides, parts = list(model.sides), PieceParts()
     schemes = [digest(side.subwords) for side in sides]
     for roles in [(0, 1)] if schemes[0] == schemes[1] else [(0,), (1,)]:
         first, counts = sides[roles[0]], {role: _words(sides[role], pairs, role) for role in roles}
@@ -255,7 +257,7 @@ def _words(side: Side, pairs: Sequence[Sequence[str]], role: int) -> Counter[str
 def _write_weights(
     original: ModelFolder,
     model: ModelFolder,
-    parts: Parts,
+    parts: PieceParts,
     pairs: Sequence[Sequence[str]],
     related: bool,
 ) -> None:

@@ -22,23 +22,23 @@ _LEAST_PROBABILITY = 0.002
 """Of a change, and of all the changes in a piece together."""
 _BEAM, _ITERATIONS = 24, 3
 
-Change = tuple[str, str]
+LetterChange = tuple[str, str]
 """One or two letters of the old language, and what the new one has in their place."""
 
 
-class Spelling(NamedTuple):
+class RespeltPiece(NamedTuple):
     """Another spelling of the `original` piece, with its log-probability in the vocabulary."""
 
     score: float
     original: str
-    changes: tuple[Change, ...]
+    changes: tuple[LetterChange, ...]
 
 
 def respell(
     scores: Mapping[str, float],
     words: Collection[str],
-    split: Callable[[Mapping[str, Spelling]], Iterable[Iterable[str]]],
-) -> dict[str, Spelling]:
+    split: Callable[[Mapping[str, RespeltPiece]], Iterable[Iterable[str]]],
+) -> dict[str, RespeltPiece]:
     """Find the spellings that the pieces with these `scores` would have in the language of `words`.
 
     The words are marked as the pieces are. `split` splits each of them, given some further pieces.
@@ -61,7 +61,7 @@ def _cuts(text: str) -> Iterator[tuple[tuple[str, str], str]]:
                 yield (text[:start], text[end:]), text[start:end]
 
 
-def _candidate_changes(pieces: set[str], words: set[str]) -> dict[Change, float]:
+def _candidate_changes(pieces: set[str], words: set[str]) -> dict[LetterChange, float]:
     """Count the changes that turn a piece which the words lack into something that they have."""
     parts = {
         word[start:end]
@@ -73,7 +73,7 @@ def _candidate_changes(pieces: set[str], words: set[str]) -> dict[Change, float]
     for piece in pieces - parts:
         for frame, letters in _cuts(piece):
             frames[frame].append((piece, letters))
-    evidence: dict[Change, set[str]] = defaultdict(set)
+    evidence: dict[LetterChange, set[str]] = defaultdict(set)
     for part in parts - pieces:
         for frame, new in _cuts(part):
             for piece, old in frames.get(frame, ()):
@@ -90,7 +90,7 @@ def _is_least_change(old: str, new: str, at_end: bool) -> bool:
     return not at_end and old[-1] != new[-1]
 
 
-def _probabilities(counts: Mapping[Change, int], pieces: Collection[str]) -> dict[Change, float]:
+def _probabilities(counts: Mapping[LetterChange, int], pieces: Collection[str]) -> dict[LetterChange, float]:
     """Divide the count of each change by its opportunities in `pieces`."""
     common = heapq.nlargest(_MOST_CHANGES, sorted(counts), key=counts.__getitem__)
     text = " ".join(pieces)
@@ -98,30 +98,30 @@ def _probabilities(counts: Mapping[Change, int], pieces: Collection[str]) -> dic
     return {change: share for change, share in shares.items() if share >= _LEAST_PROBABILITY}
 
 
-def _spellings(scores: Mapping[str, float], changes: Mapping[Change, float]) -> dict[str, Spelling]:
+def _spellings(scores: Mapping[str, float], changes: Mapping[LetterChange, float]) -> dict[str, RespeltPiece]:
     """Apply the changes to every piece, and keep the most probable results that are no pieces yet."""
-    options: dict[str, list[tuple[float, str, Change]]] = defaultdict(list)
+    options: dict[str, list[tuple[float, str, LetterChange]]] = defaultdict(list)
     for (old, new), probability in sorted(changes.items(), key=lambda item: -item[1]):
         for written in dict.fromkeys(((old, new), (old.capitalize(), new.capitalize()))):
             options[written[0]].append((math.log(probability), written[1], (old, new)))
-    found: dict[str, Spelling] = {}
+    found: dict[str, RespeltPiece] = {}
     for piece, score in scores.items():
         for cost, text, made in _variants(piece, options):
             if text not in scores and (text not in found or score + cost > found[text].score):
-                found[text] = Spelling(score + cost, piece, made)
+                found[text] = RespeltPiece(score + cost, piece, made)
     return dict(heapq.nlargest(MOST_SPELLINGS, found.items(), key=lambda item: _worth(item[0], item[1])))
 
 
-def _worth(text: str, spelling: Spelling) -> float:
+def _worth(text: str, spelling: RespeltPiece) -> float:
     """A long piece is worth more than its probability says, since nothing else can stand in for it."""
     return spelling.score + 0.7 * min(len(text), 8)
 
 
 def _variants(
-    piece: str, options: Mapping[str, list[tuple[float, str, Change]]]
-) -> list[tuple[float, str, tuple[Change, ...]]]:
+    piece: str, options: Mapping[str, list[tuple[float, str, LetterChange]]]
+) -> list[tuple[float, str, tuple[LetterChange, ...]]]:
     """Search from left to right for the likeliest spellings of `piece`, with their log-probabilities."""
-    beams: list[list[tuple[float, str, tuple[Change, ...]]]] = [[] for _ in range(len(piece) + 1)]
+    beams: list[list[tuple[float, str, tuple[LetterChange, ...]]]] = [[] for _ in range(len(piece) + 1)]
     beams[0].append((0.0, "", ()))
     floor = math.log(_LEAST_PROBABILITY)
     for start, letter in enumerate(piece):

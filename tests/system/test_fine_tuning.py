@@ -73,7 +73,7 @@ def test_a_related_language_keeps_the_tags_and_a_fixer(tmp_path):
     assert Fixer.load(opened.path).pair == ("pl", "en")
     encoded = read_lines(step_folder(tmp_path / "run", "child.training.data") / "pl.gz")
     assert all(line.startswith("<BT> ") for line in encoded)
-    assert right(marian_wmt.load(child).translate(SOURCES), TARGETS) > 0.7
+    assert new_domain.chrf(child) > 65 > 40 > new_domain.chrf(parent)
 
 
 def test_nothing_is_replayed_in_a_target_language_that_is_replaced(tmp_path):
