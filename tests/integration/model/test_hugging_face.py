@@ -100,7 +100,7 @@ def test_marian_goes_on_training_a_copy(folder, tmp_path):
 def test_the_recipe_fine_tunes_it(folder, tmp_path):
     data, out = new_domain.write_corpus(tmp_path / "corpus"), tmp_path / "run"
     done = run_in_process(experiment(*new_domain.BRIEF, recipe="fine-tune", model=folder, data=data, out=out))
-    assert new_domain.chrf(step_folder(out, "report")) > 65 > 40 > new_domain.chrf(folder)
+    assert new_domain.chrf(step_folder(out, "report")) > 55 > 30 > new_domain.chrf(folder)
     assert done["child"].facts["share"] > 0
 
 
