@@ -15,7 +15,7 @@ from marian_wmt.corpus.text import write_lines
 from marian_wmt.engine.marian.process import Marian
 from marian_wmt.engine.weights import PADDING, save_weights
 from marian_wmt.model.engines import EngineOptions
-from marian_wmt.model.ensemble import Ensemble, transformer_shapes
+from marian_wmt.model.ensemble import ModelEnsemble, transformer_shapes
 from marian_wmt.model.folder import ModelFolder, save_model
 from marian_wmt.model.network import Network
 from marian_wmt.preprocessing.subwords import SentencePiece
@@ -219,7 +219,7 @@ def untrained(folder, options=None, subwords=None, **settings):
 
 def log_probabilities(folder, sources, targets, engine="auto", tags=()):
     """The exact log-probability of every piece of the targets, in one array."""
-    ensemble = Ensemble([ModelFolder.open(folder)])
+    ensemble = ModelEnsemble([ModelFolder.open(folder)])
     start = ensemble.source.tag_ids(tags, "source")
     pairs = zip(ensemble.source.encode(sources), ensemble.target.encode(targets), strict=True)
     network = Network(ensemble, EngineOptions(Hardware(1), engine, exact=True))

@@ -17,7 +17,7 @@ from marian_wmt.engine.decoding import Decoder, Scorer
 from marian_wmt.engine.marian.decoder import MarianDecoder, MarianScorer
 from marian_wmt.engine.marian.process import Marian
 from marian_wmt.engine.weights import is_binary, is_pre_norm
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 
 EngineName = Literal["auto", "builtin", "ctranslate2", "marian"]
 WIDE = 512
@@ -43,7 +43,7 @@ class EngineOptions:
             )
 
 
-def load_decoder(ensemble: Ensemble, options: EngineOptions) -> Decoder:
+def load_decoder(ensemble: ModelEnsemble, options: EngineOptions) -> Decoder:
     """Load an ensemble into an engine that decodes it correctly."""
     obstacle = (
         None
@@ -58,7 +58,7 @@ def load_decoder(ensemble: Ensemble, options: EngineOptions) -> Decoder:
 
 
 def load_scorer(
-    ensemble: Ensemble, checkpoint: Path, options: EngineOptions, quantize: bool = False
+    ensemble: ModelEnsemble, checkpoint: Path, options: EngineOptions, quantize: bool = False
 ) -> Scorer:
     """Load one checkpoint to score with, in float32 and with the whole vocabulary.
 
@@ -79,14 +79,14 @@ def _wants_builtin(options: EngineOptions) -> bool:
     return options.engine == "builtin" or (options.engine == "auto" and not options.hardware.gpus)
 
 
-def _ctranslate2_is_faster(ensemble: Ensemble, options: EngineOptions) -> bool:
+def _ctranslate2_is_faster(ensemble: ModelEnsemble, options: EngineOptions) -> bool:
     """The built-in engine uses only AVX2. CTranslate2's products also use AVX-512 with VNNI, or AMX."""
     is_wide = all(shape["dim-emb"] >= WIDE for shape in ensemble.architectures.values())
     return options.engine == "auto" and is_wide and has_vnni() and not _beyond_ctranslate2(ensemble)
 
 
 def _builtin(
-    ensemble: Ensemble,
+    ensemble: ModelEnsemble,
     paths: Sequence[Path],
     weights: Sequence[float],
     options: EngineOptions,
@@ -98,7 +98,7 @@ def _builtin(
     return BuiltinDecoder(models, options.hardware.cores, ensemble.right_to_left)
 
 
-def _other_decoder(ensemble: Ensemble, options: EngineOptions) -> Decoder:
+def _other_decoder(ensemble: ModelEnsemble, options: EngineOptions) -> Decoder:
     """Load an ensemble into CTranslate2 or Marian."""
     engine, hardware = options.engine, options.hardware
     pre_norm = next((path for path, shape in ensemble.architectures.items() if is_pre_norm(shape)), None)
@@ -125,7 +125,7 @@ def _other_decoder(ensemble: Ensemble, options: EngineOptions) -> Decoder:
     return MarianDecoder(marian, ensemble.checkpoints, ensemble.weights, vocabularies, hardware)
 
 
-def _beyond_builtin(ensemble: Ensemble, checkpoints: Sequence[Path]) -> str | None:
+def _beyond_builtin(ensemble: ModelEnsemble, checkpoints: Sequence[Path]) -> str | None:
     """Name what keeps the built-in engine from running some checkpoints, if anything does."""
     obstacles = (
         "a .bin model" if is_binary(p) else unsupported(ensemble.architectures[p]) for p in checkpoints
@@ -133,7 +133,7 @@ def _beyond_builtin(ensemble: Ensemble, checkpoints: Sequence[Path]) -> str | No
     return next(filter(None, obstacles), None)
 
 
-def _beyond_ctranslate2(ensemble: Ensemble) -> str | None:
+def _beyond_ctranslate2(ensemble: ModelEnsemble) -> str | None:
     """Name what keeps CTranslate2 from decoding `ensemble`, if anything does."""
     checkpoint, *others = ensemble.checkpoints
     if others:

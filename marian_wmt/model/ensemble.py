@@ -22,7 +22,7 @@ from marian_wmt.preprocessing.bpe import JOINER
 TensorShapes = dict[str, tuple[int, ...]]
 
 
-class Ensemble:
+class ModelEnsemble:
     """Models with one direction and one vocabulary. A single model is an ensemble of one."""
 
     def __init__(self, models: Sequence[ModelFolder], weights: Sequence[float] | None = None) -> None:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 from marian_wmt.engine.decoding import IdPairs
 from marian_wmt.model.engines import EngineOptions
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.model.search import Call, Hypothesis, SourceLine
 
@@ -41,7 +41,7 @@ def translate_texts(translator: LineTranslator, texts: Iterable[str], call: Call
 class LayerContext:
     """What a layer may know about the model that it is part of."""
 
-    ensemble: Ensemble
+    ensemble: ModelEnsemble
     """The vocabularies and the preprocessing, as `ensemble.source` and `ensemble.target`."""
     languages: tuple[str, str] | None
     """None for someone else's model, unless the user has named the pair."""

@@ -10,7 +10,7 @@ from marian_wmt.corpus.languages import join_sentences
 from marian_wmt.engine.decoding import Batch, Decoder, IdPairs, Output, PieceIds, Request, Submit
 from marian_wmt.model.codec import encode_in_parts
 from marian_wmt.model.engines import EngineOptions, load_decoder
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.layer import HypothesisLists
 from marian_wmt.model.search import Call, Hypothesis, LinesDone, Search, SourceLine
 
@@ -26,7 +26,7 @@ class Network:
 
     uses_context = False
 
-    def __init__(self, ensemble: Ensemble, options: EngineOptions) -> None:
+    def __init__(self, ensemble: ModelEnsemble, options: EngineOptions) -> None:
         self._ensemble, self._options = ensemble, options
 
     @cached_property
@@ -59,7 +59,7 @@ class Network:
 class _Decoding:
     """One call's settings, checked against the models and completed from them."""
 
-    def __init__(self, ensemble: Ensemble, call: Call, batch_size: int) -> None:
+    def __init__(self, ensemble: ModelEnsemble, call: Call, batch_size: int) -> None:
         model, search = ensemble.first, call.search
         self._ensemble, self._n_best = ensemble, call.n_best
         if search.target_tags and ensemble.right_to_left:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from marian_wmt.engine.decoding import MAX_SCORED_PIECES, PieceIds
 from marian_wmt.model.codec import Codec
 from marian_wmt.model.engines import EngineOptions, load_scorer
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 
 
@@ -16,7 +16,7 @@ class ModelScorer:
     """
 
     def __init__(self, model: ModelFolder, options: EngineOptions, quantize: bool = False) -> None:
-        self._ensemble = Ensemble([model])
+        self._ensemble = ModelEnsemble([model])
         self._scorers = [load_scorer(self._ensemble, path, options, quantize) for path in model.checkpoints]
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[tuple[float, int]]:

@@ -20,7 +20,7 @@ from marian_wmt.engine.marian.process import Marian
 from marian_wmt.engine.marian.settings import CorpusSize, TrainingSettings
 from marian_wmt.engine.marian.training import LOG, self_test, train
 from marian_wmt.model.engines import EngineOptions
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.model.layer import translate_texts
 from marian_wmt.model.network import Network
@@ -86,7 +86,7 @@ def _compare_with_cpu(model: ModelFolder, hardware: Hardware) -> Iterator[Benchm
     here = EngineOptions(hardware, "marian")
     on_cpu = EngineOptions(Hardware(hardware.cores), "ctranslate2", exact=True)
 
-    network = Network(Ensemble([model]), here)
+    network = Network(ModelEnsemble([model]), here)
     translate_texts(network, sources)  # this starts Marian on every device, which is not to be timed
     began = time.monotonic()
     translations = translate_texts(network, sources)
@@ -94,7 +94,7 @@ def _compare_with_cpu(model: ModelFolder, hardware: Hardware) -> Iterator[Benchm
     bleu = Bleu("en").corpus_score(translations, [references])
     yield BenchmarkResult("decode", f"{bleu:.1f} BLEU", speed, bleu >= LEAST_BLEU)
 
-    expected = translate_texts(Network(Ensemble([model]), on_cpu), sources)
+    expected = translate_texts(Network(ModelEnsemble([model]), on_cpu), sources)
     same = sum(ours == theirs for ours, theirs in zip(translations, expected, strict=True)) / len(sources)
     yield BenchmarkResult(
         "compare", f"{same:.1%} of the lines equal the CPU's", passed=same >= LEAST_AGREEMENT

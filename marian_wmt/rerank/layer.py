@@ -14,7 +14,7 @@ from pathlib import Path
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.rows import batches
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder, add_layer, link_model
 from marian_wmt.model.layer import HypothesisLists, Layer, LayerContext, LineTranslator
 from marian_wmt.model.network import Network, maxi_batches
@@ -92,7 +92,7 @@ class RerankerLayer(Layer):
                 members.append(Member(self.inner, self.context.ensemble, full))
             else:
                 folder = _member_folder(self.context.model.path, system.name, self._weights)
-                ensemble = Ensemble([ModelFolder.open(folder)])
+                ensemble = ModelEnsemble([ModelFolder.open(folder)])
                 members.append(Member(Network(ensemble, options), ensemble, full))
         return members
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from operator import mul
 
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.layer import HypothesisLists, LineTranslator
 from marian_wmt.model.network import maxi_batches
 from marian_wmt.model.search import Call, Hypothesis, Search, SourceLine
@@ -25,7 +25,7 @@ Rankings = Generator[Ranking, None, None]
 class Member:
     """A model that offers candidates. With `full` it prunes nothing, and leaves all scoring to a scorer."""
 
-    def __init__(self, network: LineTranslator, ensemble: Ensemble, full: bool = False) -> None:
+    def __init__(self, network: LineTranslator, ensemble: ModelEnsemble, full: bool = False) -> None:
         self.network, self._ensemble, self._full = network, ensemble, full
 
     def rankings(self, texts: Iterable[str], n: int, search: Search) -> Rankings:

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.segment.casing import NOUNS_CAPITALISED
 
 Kind = Literal["text", "tag", "word", "symbol", "entity"]
@@ -93,7 +93,7 @@ def has_letters(text: str) -> bool:
 class Alphabet:
     """The characters that a model can read and write, as its vocabularies tell."""
 
-    def __init__(self, ensemble: Ensemble) -> None:
+    def __init__(self, ensemble: ModelEnsemble) -> None:
         self._source = ensemble.source
         self._pieces = (
             ensemble.source.text_pieces(),

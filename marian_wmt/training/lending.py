@@ -43,9 +43,9 @@ class LentNetwork:
     @classmethod
     def of(cls, model: ModelFolder) -> "LentNetwork":
         """Describe `model`, refusing one whose weights are damaged or do not fit its vocabulary."""
-        from marian_wmt.model.ensemble import Ensemble
+        from marian_wmt.model.ensemble import ModelEnsemble
 
-        ensemble, record = Ensemble([model]), model.record
+        ensemble, record = ModelEnsemble([model]), model.record
         source, target = ensemble.source, ensemble.target
         prompts = (source.tag_ids(record.source_tags, "source"), target.tag_ids(record.target_tags, "target"))
         shape, pieces = (
@@ -129,11 +129,11 @@ def _link_parts(model: ModelFolder, folder: Path, pair: tuple[str, str]) -> None
 
 def written_pieces(model: ModelFolder) -> Sequence[str]:
     """List the pieces that a model can write. The shortlist of a model that starts from it must keep them."""
-    from marian_wmt.model.ensemble import Ensemble
+    from marian_wmt.model.ensemble import ModelEnsemble
 
     if (learnt := model.target_pieces) is not None:
         return learnt
-    ensemble = Ensemble([model])
+    ensemble = ModelEnsemble([model])
     return [ensemble.target.tokens[index] for index in ensemble.shortlist()]
 
 

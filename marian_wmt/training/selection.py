@@ -53,11 +53,11 @@ class DevSet:
 
     def _translated(self, model: ModelFolder, hardware: Hardware) -> list[str]:
         from marian_wmt.model.engines import EngineOptions
-        from marian_wmt.model.ensemble import Ensemble
+        from marian_wmt.model.ensemble import ModelEnsemble
         from marian_wmt.model.layer import translate_texts
         from marian_wmt.model.network import Network
 
-        network = Network(Ensemble([replace(model, cached=False)]), EngineOptions(hardware))
+        network = Network(ModelEnsemble([replace(model, cached=False)]), EngineOptions(hardware))
         return translate_texts(network, self._of(self.sources))
 
     def _bleu(self, translations: Sequence[str]) -> float:

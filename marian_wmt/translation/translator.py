@@ -15,7 +15,7 @@ from marian_wmt.core.hardware import Hardware
 from marian_wmt.corpus.labels import by_blank_lines, with_given_ids
 from marian_wmt.engine.marian.process import Marian
 from marian_wmt.model.engines import EngineName, EngineOptions
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.model.layer import HypothesisLists, Layer, LayerContext, LineTranslator
 from marian_wmt.model.network import Network
@@ -66,7 +66,7 @@ class Translator:
         **options: Any,
     ) -> None:
         names = [models] if isinstance(models, ModelFolder | str | os.PathLike) else models
-        ensemble = Ensemble(
+        ensemble = ModelEnsemble(
             [n if isinstance(n, ModelFolder) else ModelFolder.open(n) for n in names], weights
         )
         self.languages = ensemble.languages or pair

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from marian_wmt.engine.ct2.decoder import PATIENCE
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import CARD_FILE
 
 _HEADING = "## This export"
@@ -50,7 +50,7 @@ Marian drops a last line that has no newline.""",
 
 
 def write_card(
-    ensemble: Ensemble,
+    ensemble: ModelEnsemble,
     library: str,
     manual_tags: tuple[Sequence[str], Sequence[str]],
     left_behind: Sequence[str],

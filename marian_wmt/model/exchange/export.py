@@ -10,7 +10,7 @@ from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.engine.ct2.conversion import unsupported_option
 from marian_wmt.engine.weights import SINUSOIDS, is_binary, is_pre_norm
 from marian_wmt.model.codec import Codec
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.exchange import ct2, hugging_face
 from marian_wmt.model.exchange.card import write_card
 from marian_wmt.model.exchange.library_files import SUBWORD_FILES
@@ -59,7 +59,7 @@ def export(
     opened, out = model if isinstance(model, ModelFolder) else ModelFolder.open(model), Path(folder).resolve()
     if out == opened.path.resolve():
         raise UserError(f"{folder} is the model itself. Name a new folder for its export.")
-    ensemble = Ensemble([opened])
+    ensemble = ModelEnsemble([opened])
     record = _record(ensemble)
     _check(ensemble, record, to, manual_tags)
     left_behind, tokens = _left_behind(ensemble, to), (ensemble.source.tokens, ensemble.target.tokens)
@@ -80,7 +80,7 @@ def export(
     return Exported(Path(folder), sum(path.stat().st_size for path in out.iterdir()), left_behind)
 
 
-def _record(ensemble: Ensemble) -> ModelRecord:
+def _record(ensemble: ModelEnsemble) -> ModelRecord:
     """Keep what stays true of the network alone, with each tag spelt as in the vocabulary."""
 
     def spelt(codec: Codec, side: Literal["source", "target"]) -> tuple[str, ...]:
@@ -100,7 +100,7 @@ def _manual_tags(record: ModelRecord, library: str) -> tuple[tuple[str, ...], tu
     )
 
 
-def _check(ensemble: Ensemble, record: ModelRecord, library: str, manual_tags: bool) -> None:
+def _check(ensemble: ModelEnsemble, record: ModelRecord, library: str, manual_tags: bool) -> None:
     """Refuse a model that `library` cannot run, and name the libraries that can."""
 
     def obstacle(library: str, manual_tags: bool) -> str | None:
@@ -125,7 +125,7 @@ def _check(ensemble: Ensemble, record: ModelRecord, library: str, manual_tags: b
     )
 
 
-def _unsupported_feature(ensemble: Ensemble, record: ModelRecord, library: str) -> str | None:
+def _unsupported_feature(ensemble: ModelEnsemble, record: ModelRecord, library: str) -> str | None:
     model, shapes = ensemble.first, ensemble.architectures
     if any(side.moses or side.is_bpe for side in model.sides):
         return "needs a tokeniser or BPE and not SentencePiece alone"
@@ -143,7 +143,7 @@ def _unsupported_feature(ensemble: Ensemble, record: ModelRecord, library: str) 
     return option and f"has Marian's `{option}`"
 
 
-def _left_behind(ensemble: Ensemble, library: str) -> list[str]:
+def _left_behind(ensemble: ModelEnsemble, library: str) -> list[str]:
     model = ensemble.first
     left = [*(_LAYERS.get(name, f"the layer '{name}'") for name in model.record.layers), _REAL_TEXT]
     if library != "marian" and model.word_penalty:

@@ -7,7 +7,7 @@ from pathlib import Path
 from marian_wmt.engine.decoding import END
 from marian_wmt.engine.weights import check_weights
 from marian_wmt.model.config import write_config
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.exchange.library_files import SUBWORD_FILES
 from marian_wmt.model.exchange.portable import PortableModel
 from marian_wmt.model.folder import checkpoint_names
@@ -21,7 +21,7 @@ _CONTROL, _USER_DEFINED, _UNUSED = "CONTROL", "USER_DEFINED", "UNUSED"
 class MarianExport:
     """Gives a model the ids of its SentencePiece models, after adding to those the tokens that they lack."""
 
-    def __init__(self, ensemble: Ensemble, record: ModelRecord) -> None:
+    def __init__(self, ensemble: ModelEnsemble, record: ModelRecord) -> None:
         self._ensemble, self._record = ensemble, record
         source, target = ensemble.source, ensemble.target
         tags = [*record.source_tags, *(tag for tag in source.tags if tag.startswith(">>"))]

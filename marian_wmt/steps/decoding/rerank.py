@@ -117,11 +117,11 @@ class NBest(Step[NBestLists]):
 
     def _rows(self, job: Job) -> Iterator[str]:
         from marian_wmt.model.engines import EngineOptions
-        from marian_wmt.model.ensemble import Ensemble
+        from marian_wmt.model.ensemble import ModelEnsemble
         from marian_wmt.model.network import Network
         from marian_wmt.rerank.members import Member
 
-        ensemble = Ensemble([ModelFolder.open(self.model.path)])
+        ensemble = ModelEnsemble([ModelFolder.open(self.model.path)])
         member = Member(Network(ensemble, EngineOptions(job.hardware)), ensemble)
         sources, feed = tee(read_lines(self.data.file(self.model.source)))
         rankings = job.progress.track(member.rankings(feed, self.n, Search()), self.data.lines)

@@ -83,11 +83,11 @@ class Replay(Step[Bitext]):
 
     def _invented(self, count: int, hardware: Hardware) -> Iterator[Row]:
         from marian_wmt.model.engines import EngineOptions
-        from marian_wmt.model.ensemble import Ensemble
+        from marian_wmt.model.ensemble import ModelEnsemble
         from marian_wmt.model.network import Network
         from marian_wmt.training.replay import TEMPERATURE, word_salad
 
-        ensemble = Ensemble([ModelFolder.open(self.model.path)])
+        ensemble = ModelEnsemble([ModelFolder.open(self.model.path)])
         rows = read_text_rows(list(map(self.data.file, self.model.pair)))
         pairs = list(sample(rows, self.data.lines, _STUDIED_PAIRS, seed=1))
         sources, feed = tee(islice(word_salad(ensemble.source, ensemble.target, pairs), count))

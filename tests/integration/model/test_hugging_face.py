@@ -21,7 +21,7 @@ import marian_wmt
 from marian_wmt import UserError
 from marian_wmt.corpus.text import write_lines
 from marian_wmt.engine.weights import SINUSOIDS, architecture
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder, copy_model
 
 SOURCES, TARGETS = sentences(20)
@@ -85,7 +85,7 @@ def test_the_command_takes_the_folder_and_leaves_it_alone(saved, folder):
 def test_marian_goes_on_training_a_copy(folder, tmp_path):
     model = copy_model(ModelFolder.open(folder), tmp_path / "copy")
     shutil.rmtree(folder)
-    ensemble, (sources, targets) = Ensemble([model]), sentences(640, seed=2)
+    ensemble, (sources, targets) = ModelEnsemble([model]), sentences(640, seed=2)
     write_lines(tmp_path / "source", map(" ".join, ensemble.source.chain.encode(sources)))
     loud = ensemble.target.chain.encode([line.replace(".", "!") for line in targets])
     write_lines(tmp_path / "target", map(" ".join, loud))

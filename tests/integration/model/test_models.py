@@ -13,7 +13,7 @@ import marian_wmt
 from marian_wmt import Search, UserError
 from marian_wmt.engine.marian.process import Marian
 from marian_wmt.model.codec import Codec
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.preprocessing.chain import Side
 
@@ -38,7 +38,7 @@ def test_separate_sentencepiece_models(engine):
 
 def test_the_shortlist_drops_source_words_only(folder):
     for path in (folder, as_opus_mt(folder)):
-        ensemble = Ensemble([ModelFolder.open(path)])
+        ensemble = ModelEnsemble([ModelFolder.open(path)])
         kept = {ensemble.target.tokens[i] for i in ensemble.shortlist()}
         assert {"</s>", "<unk>", LOUD, "▁dog", "č", "<0xC4>"} <= kept
         assert "▁kočka" in set(ensemble.target.tokens) - kept

@@ -12,7 +12,7 @@ from tiny_models import SHAPE
 import marian_wmt
 from marian_wmt import UserError
 from marian_wmt.corpus.text import write_lines
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 
 WORDS = {
@@ -81,7 +81,7 @@ def test_marian_decodes_it_alone_and_in_an_ensemble(folder, members):
 
 
 def test_the_shortlist_drops_what_only_monolingual_text_had_but_keeps_its_letters(folder):
-    ensemble = Ensemble([ModelFolder.open(folder)])
+    ensemble = ModelEnsemble([ModelFolder.open(folder)])
     tokens = ensemble.target.tokens
     kept = {tokens[index] for index in ensemble.shortlist()}
     assert {"n@@", "n", "<BT>"} <= kept < set(tokens)

@@ -13,7 +13,7 @@ import marian_wmt
 from marian_wmt import Hardware, Search
 from marian_wmt.corpus.text import read_lines
 from marian_wmt.model.engines import EngineOptions
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.model.network import Network
 from marian_wmt.model.scorer import ModelScorer
@@ -26,7 +26,7 @@ SOURCES = tiny_models.sentences(12)[0]
 
 
 def member(variant=None, engine="auto"):
-    ensemble = Ensemble([ModelFolder.open(tiny_models.model(variant))])
+    ensemble = ModelEnsemble([ModelFolder.open(tiny_models.model(variant))])
     return Member(Network(ensemble, EngineOptions(ONE, engine)), ensemble)
 
 

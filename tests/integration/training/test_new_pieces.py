@@ -10,7 +10,7 @@ import tiny_models
 
 from marian_wmt.corpus.text import read_lines, write_lines
 from marian_wmt.engine.weights import save_weights, tensors
-from marian_wmt.model.ensemble import Ensemble, transformer_shapes
+from marian_wmt.model.ensemble import ModelEnsemble, transformer_shapes
 from marian_wmt.model.folder import ModelFolder, copy_model, save_model
 from marian_wmt.preprocessing.bpe import HEADER, bpe_vocabulary, learn_merges
 from marian_wmt.preprocessing.chain import SUFFIX, Side
@@ -73,7 +73,10 @@ def test_new_text_is_spelt_in_few_pieces_and_old_text_as_before(kind, tmp_path):
     extended, added = extend(parent, new, tmp_path / "files", words=True)
 
     child = copy_model(extended, tmp_path / "child")
-    before, after = Ensemble([parent]), Ensemble([child])  # it checks the tensors against the vocabularies
+    before, after = (
+        ModelEnsemble([parent]),
+        ModelEnsemble([child]),
+    )  # it checks the tensors against the vocabularies
     sides = zip((before.source, before.target), (after.source, after.target), strict=True)
     for (old, grown), count, lines, old_lines in zip(sides, added, zip(*new, strict=True), OLD, strict=True):
         assert grown.tokens[: -count or None] == old.tokens and len(set(grown.tokens)) == len(grown.tokens)
@@ -88,7 +91,10 @@ def test_new_text_is_spelt_in_few_pieces_and_old_text_as_before(kind, tmp_path):
 def test_without_words_only_characters_are_added_and_a_letter_starts_as_one_like_it(tmp_path):
     parent = ModelFolder.open(MODELS["no bytes"](tmp_path / "parent"))
     extended, added = extend(parent, [("pés", "dog")] * 50, tmp_path, words=False)
-    tokens, embeddings = Ensemble([extended]).source.tokens, dict(tensors(extended.checkpoints[0]))["Wemb"]
+    tokens, embeddings = (
+        ModelEnsemble([extended]).source.tokens,
+        dict(tensors(extended.checkpoints[0]))["Wemb"],
+    )
     assert added == (1, 1) and tokens[-1] == "é"
     assert embeddings[-1] == pytest.approx(embeddings[tokens.index("e")])
 
@@ -104,7 +110,7 @@ def test_unseen_words_of_a_related_language_get_the_embeddings_of_their_cognates
 
     child, _ = extend(parent, [(line, "a") for line in relative[:500]], tmp_path / "files", False, True)
 
-    before, after = (Ensemble([model]).source for model in (parent, child))
+    before, after = (ModelEnsemble([model]).source for model in (parent, child))
     seen = set(" ".join(lines[:500]).split())
     words = sorted({word for line in lines[500:] for word in line.split() if {*word} & {*"hčř"}} - seen)
     respelt = [word.translate(str.maketrans("hčř", "gcś")) for word in words]

@@ -10,7 +10,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.demo.corpus import sentences
 from marian_wmt.model.codec import Codec
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.preprocessing.chain import Side
 from marian_wmt.preprocessing.learning import Learner
@@ -54,7 +54,7 @@ def test_the_model_records_its_augmentation_and_that_of_its_parent(run):
 
 
 def test_the_shortlist_of_a_primed_model_can_write_every_character(run):
-    ensemble = Ensemble([ModelFolder.open(run[1] / "model")])
+    ensemble = ModelEnsemble([ModelFolder.open(run[1] / "model")])
     spelt = ensemble.target.encode(["Ωμ東京😀_@{}/<>&ß"])[0]
     assert set(spelt[1:]) <= set(ensemble.shortlist())
     assert ensemble.target.decode(spelt) == "Ωμ東京😀_@{}/<>&ß"

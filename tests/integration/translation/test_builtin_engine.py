@@ -24,7 +24,7 @@ from marian_wmt.engine.decoding import Batch, Request
 from marian_wmt.engine.weights import architecture, save_weights, tensors
 from marian_wmt.model import engines
 from marian_wmt.model.engines import EngineOptions, load_decoder, load_scorer
-from marian_wmt.model.ensemble import Ensemble, transformer_shapes
+from marian_wmt.model.ensemble import ModelEnsemble, transformer_shapes
 from marian_wmt.model.folder import ModelFolder
 
 pytestmark = pytest.mark.skipif(cpu_level() != AVX2, reason="the built-in engine needs AVX2")
@@ -40,7 +40,7 @@ SHAPES = {
 
 
 def opened(*folders):
-    return Ensemble([ModelFolder.open(folder) for folder in folders])
+    return ModelEnsemble([ModelFolder.open(folder) for folder in folders])
 
 
 def request(beam=4, **settings):

@@ -20,7 +20,7 @@ from marian_wmt.engine.ct2 import conversion
 from marian_wmt.engine.decoding import Batch, Request
 from marian_wmt.engine.marian.process import Marian, config_text, single_devices
 from marian_wmt.model.engines import EngineOptions, load_decoder
-from marian_wmt.model.ensemble import Ensemble
+from marian_wmt.model.ensemble import ModelEnsemble
 from marian_wmt.model.folder import ModelFolder
 
 SOURCES, TARGETS = sentences(20)
@@ -46,7 +46,7 @@ SCORED = Request(4, 1.0, 0.0, 3.0, sampling=None, prefix=(), scored=True, batch_
     ],
 )
 def test_the_decoders_score_is_marians_scorers(tmp_path, variant, engine, chosen):
-    ensemble = Ensemble([ModelFolder.open(tiny_models.model(variant))])
+    ensemble = ModelEnsemble([ModelFolder.open(tiny_models.model(variant))])
     decoder = load_decoder(ensemble, EngineOptions(Hardware(1), engine, exact=True))
     assert decoder.name == chosen
     sources = ensemble.source.encode(SOURCES[:8])
@@ -90,7 +90,7 @@ def test_ctranslate2_names_what_it_cannot_decode():
 
 @pytest.mark.parametrize("seed", [None, 1])
 def test_marian_accepts_the_config_for_gpus(tmp_path, seed):
-    decoder = load_decoder(Ensemble([ModelFolder.open(tiny_models.model())]), EngineOptions(GPUS))
+    decoder = load_decoder(ModelEnsemble([ModelFolder.open(tiny_models.model())]), EngineOptions(GPUS))
     request = Request(1, 1.0, 0.0, 3.0, Sampling(top_k=10, seed=seed), (2,), False, decoder.batch_size)
     (tmp_path / "decode.yml").write_text(config_text(decoder.options(request, single_devices(GPUS)[1])))
     for name in ("source.txt", "target.txt"):
