@@ -43,7 +43,7 @@ class Ensemble(Step[System]):
     def run(self, job: Job) -> Outcome:
         """Check the models against each other, and write their weights into one folder."""
         models = [ModelFolder.open(model.path) for model in self.of]
-        checked = ensemble.Ensemble(models, self.weights)
+        checked = ensemble.ModelEnsemble(models, self.weights)
         checked.default_tags("source"), checked.default_tags("target")  # these refuse tags that disagree
         whole = replace(models[0], checkpoints=tuple(checked.checkpoints), weights=tuple(checked.weights))
         copy_model(whole, job.folder / SUBFOLDER)
