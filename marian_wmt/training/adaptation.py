@@ -15,6 +15,8 @@ _RATE = 0.001
 """The learning rate for two encoder layers of width 128."""
 _SHRINKING = (1, 0.75, 0.5, 0.25, 0)
 """The fractions of the greatest child's share that are tried."""
+_CROSS_ATTENTION_POWER = 4
+"""Cross-attention gets the child's share to this power, since changing it forgets more than it gains."""
 _LENGTHS = 5
 """How many lengths of training are tried."""
 
@@ -59,7 +61,8 @@ class Blend(NamedTuple):
             options, mean = weights.architecture(path), dict(weights.tensors(path))
             for name, tensor in weights.tensors(parent):
                 shared = mean[name][tuple(map(slice, tensor.shape))]
-                shared += (1 - self.share) * (tensor - shared)
+                share = self.share**_CROSS_ATTENTION_POWER if "_context_" in name else self.share
+                shared += (1 - share) * (tensor - shared)
             weights.save_weights(path, options, mean)
 
 
