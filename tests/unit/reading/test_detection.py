@@ -20,7 +20,7 @@ PAIR = ("cs", "en")
 
 def zipped(member):
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr(member, "Pes.\n")
+        archive.writestr(zipfile.ZipInfo(member), "Pes.\n")  # a fixed date: the bytes are in the tests' ids
     return content.getvalue()
 
 
