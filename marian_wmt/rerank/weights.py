@@ -116,7 +116,7 @@ class RerankerWeights:
     systems: tuple[MemberSystem, ...]
     baseline: str
     """The name of the system that was best on the dev set."""
-    margin: float | None
+    margin: Annotated[float, Meta(ge=0)] | None
     """A candidate replaces the baseline's choice if it scores this much higher. With None, none ever does."""
     weights: Mapping[str, float]
     """By feature, in the feature's own units."""

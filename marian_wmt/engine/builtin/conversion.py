@@ -43,7 +43,7 @@ class _Converter:
     """Writes a model's tensors one after another, and describes each part that it has written."""
 
     def __init__(self, model: Path, quantize: bool, file: IO[bytes]) -> None:
-        self._options, self._quantize, self._file = architecture(model), quantize, file
+        self._model, self._options, self._quantize, self._file = model, architecture(model), quantize, file
         self._tensors = {name: tensor.astype("float32", copy=False) for name, tensor in tensors(model)}
         self._width, heads = self._options["dim-emb"], self._options["transformer-heads"]
         self._head_width, self._interleaved = self._width // heads, structs.interleaved_heads(heads)
@@ -116,12 +116,21 @@ class _Converter:
             layout["gate"] = self._linear(*self._affine(scope, "h", self._width, self._width))
         if "n" in steps:
             for part in ("scale", "bias"):
-                layout[f"norm_{part}"] = self._write(self._tensors[f"{scope}_ln_{part}"].reshape(self._width))
+                layout[f"norm_{part}"] = self._write(self._take(f"{scope}_ln_{part}", self._width))
         return layout | {"has_norm": "n" in steps}
 
     def _affine(self, scope: str, part: str, inputs: int, outputs: int) -> tuple[Floats32, Floats32]:
-        matrix, bias = self._tensors.pop(f"{scope}_W{part}"), self._tensors.pop(f"{scope}_b{part}")
-        return matrix.reshape(inputs, outputs), bias.reshape(outputs)
+        return self._take(f"{scope}_W{part}", inputs, outputs), self._take(f"{scope}_b{part}", outputs)
+
+    def _take(self, name: str, *shape: int) -> Floats32:
+        """Remove a layer's tensor from those that are still to be written, and return it in this shape."""
+        if name not in self._tensors or self._tensors[name].size != math.prod(shape):
+            raise UserError(
+                f"{self._model} is damaged: the tensor {name} is missing or has the wrong size. "
+                "Copy or download it again."
+            )
+        taken: Floats32 = self._tensors.pop(name).reshape(shape)
+        return taken
 
     def _linear(self, matrix: Floats32, bias: Floats32) -> StructValues:
         inputs, outputs = matrix.shape

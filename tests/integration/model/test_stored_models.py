@@ -178,8 +178,9 @@ def test_each_tensor_is_missed_and_measured(tmp_path, variant, engine):
                 load(folder, engine=engine)
 
 
+@pytest.mark.parametrize("engine", ["builtin", "marian"])
 @pytest.mark.parametrize("change", [without, cropped])
-def test_marian_names_the_bad_tensor_of_another_architecture(tmp_path, change):
+def test_the_engine_names_the_bad_tensor_of_another_architecture(tmp_path, change, engine):
     folder = tiny_models.copy(tiny_models.model("highway"), tmp_path / "model", change("decoder_l1_ffn_b1"))
     with pytest.raises(UserError, match="decoder_l1_ffn_b1"):
-        load(folder).translate(["Pes."])
+        load(folder, engine=engine).translate(["Pes."])
