@@ -40,7 +40,7 @@ presets:
     system_lines: 30k
     mono_lines: 120k
     bulk_rerank: true
-    shards: 2
+    shards: 6  # a reranker keeps one core busy, so shards run side by side
     max_vocab_size: 4k
     source_vocab_scale: 2  # source pieces cost no time; target pieces do
     byte_fallback: extra
