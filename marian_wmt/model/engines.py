@@ -64,7 +64,7 @@ def load_scorer(
 
     With `quantize`, it takes the int8 weights and the shortlist of its search instead, if that has them.
     """
-    hardware, vocabularies = options.hardware, (ensemble.source.tokens, ensemble.target.tokens)
+    hardware, vocabularies = options.hardware, ensemble.vocabularies
     if _wants_builtin(options) and not _beyond_builtin(ensemble, [checkpoint]):
         return _builtin(ensemble, [checkpoint], [1.0], options, quantize and not options.exact)
     wants_marian = options.engine == "marian" or (options.engine == "auto" and hardware.gpus)
@@ -92,7 +92,7 @@ def _builtin(
     options: EngineOptions,
     quantize: bool,
 ) -> BuiltinDecoder:
-    vocabularies = (ensemble.source.tokens, ensemble.target.tokens)
+    vocabularies = ensemble.vocabularies
     outputs = ensemble.shortlist() if quantize else range(len(ensemble.target.tokens))
     models = LoadedModels(paths, weights, vocabularies, outputs, quantize, ensemble.first.cached)
     return BuiltinDecoder(models, options.hardware.cores, ensemble.right_to_left)
@@ -105,7 +105,7 @@ def _other_decoder(ensemble: ModelEnsemble, options: EngineOptions) -> Decoder:
     unconvertible = _beyond_ctranslate2(ensemble)
     if engine == "auto":
         engine = "marian" if unconvertible or (hardware.gpus and not pre_norm) else "ctranslate2"
-    vocabularies = (ensemble.source.tokens, ensemble.target.tokens)
+    vocabularies = ensemble.vocabularies
     if engine == "ctranslate2":
         if unconvertible:
             raise UserError(f"CTranslate2 cannot decode {unconvertible}. Use --engine marian.")

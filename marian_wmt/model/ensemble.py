@@ -54,6 +54,11 @@ class ModelEnsemble:
             )
         return tags.pop()
 
+    @property
+    def vocabularies(self) -> tuple[Sequence[str], Sequence[str]]:
+        """The source's and the target's tokens, by id."""
+        return self.source.tokens, self.target.tokens
+
     def shortlist(self) -> list[int]:
         """Return the target ids that are worth a score: all but the pieces of the source language alone.
 
