@@ -52,14 +52,22 @@ def load_kernel(name: str, identity: object, package: Path, machine_code: Callab
 
     key = repr((FORMAT, llvmlite.__version__, os.uname().machine, cpu_level(), identity))
     file = f"{name}-{xxhash.xxh3_128_hexdigest(key.encode())}.kernel"
-    folders = [package / "__pycache__"]
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        folders = [Path(chosen)]
-    elif not os.access(package, os.W_OK):
-        folders.append(cache_folder() / "kernels")
+    folders = _folders(package)
     with _compiling:
         code = next(filter(None, (_stored(folder / file) for folder in folders)), None)
         return _link(code or _compiled(folders[-1] / file, machine_code), file)
+
+
+def has_kernels(package: Path) -> bool:
+    """Tell whether some kernel is stored where those of `package` go, as after their first use."""
+    return any(any(folder.glob("*.kernel")) for folder in _folders(package))
+
+
+def _folders(package: Path) -> list[Path]:
+    """List the folders that may hold a package's kernels. New ones go into the last."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen)]
+    return [package / "__pycache__", *([] if os.access(package, os.W_OK) else [cache_folder() / "kernels"])]
 
 
 def _stored(path: Path) -> bytes | None:

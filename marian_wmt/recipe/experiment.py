@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Gpu, Hardware, visible_cores
@@ -37,6 +37,9 @@ from marian_wmt.runners.slurm.requests import Requests
 from marian_wmt.runners.slurm.submission import Submission, follow
 from marian_wmt.runners.status import Observer
 from marian_wmt.steps.data.read import Read
+
+if TYPE_CHECKING:  # a recipe without a time budget starts faster without its code
+    from marian_wmt.recipe.budget.fitting import Budget
 
 _CLUSTER_GPU = Gpu("", "a card that a job will get", memory_mb=32_000, capability=7.0)
 _READERS = ("read", "read_mtdata", "read_sacrebleu")
@@ -77,6 +80,22 @@ class Experiment:
         except UserError:
             require_models(self.recipe.tree.get("steps"))  # without them, the languages were only a guess
             raise
+        self._budget = self._fitted_budget() if self.recipe.minutes else None
+        if self._budget:
+            self.recipe = self._budget.recipe
+            with warnings.catch_warnings(action="ignore"):  # the first plan gave them
+                self.plan = make_plan(self.recipe, self._corpora, Store(self.folder.steps.absolute()))
+
+    def _fitted_budget(self) -> "Budget | None":
+        """Fit the recipe to its `minutes`. Without all its files it cannot run, and its work is unknown."""
+        from marian_wmt.recipe.budget.fitting import Budget
+        from marian_wmt.recipe.budget.machine import Machine
+
+        if any(map(_lacks_files, self.plan.nodes.values())):
+            warnings.warn("`minutes` is left out of this plan, since it needs the data.", stacklevel=1)
+            return None
+        machine = Machine(self.hardware, on_slurm=bool(self.profile.slurm))
+        return Budget(self.recipe, self._corpora, machine, self._job_share, self.folder.budget)
 
     def _default_preset(self, file: RecipeFile, changes: list[Change]) -> PresetChoice:
         is_data_set = any(key.partition(".")[0] == "data" and value.plain() for key, value in changes)
@@ -105,8 +124,9 @@ class Experiment:
 
     @property
     def notes(self) -> list[str]:
-        """What was decided for the user: the preset, and any results of an earlier release that are kept."""
-        return list(filter(None, [self.preset.reason and str(self.preset), kept_note(self.plan)]))
+        """What was decided for the user: the preset, the lengths, and any earlier release's kept results."""
+        budget = self._budget.note if self._budget else ""
+        return list(filter(None, [self.preset.reason and str(self.preset), budget, kept_note(self.plan)]))
 
     def resolved(self) -> dict[str, Any]:
         """Give the sections of the recipe with its preset, data and settings filled in."""
@@ -114,8 +134,12 @@ class Experiment:
 
     def share(self, node: Node) -> Hardware:
         """Return the cores and GPUs that `node` is expected to get."""
+        return self._job_share(node) if self.profile.slurm else self._shares[node.key]
+
+    def _job_share(self, node: Node) -> Hardware:
+        """Return what the job of `node` asks Slurm for, or without Slurm the whole machine."""
         if not self.profile.slurm:
-            return self._shares[node.key]
+            return self.hardware
         request = self.profile.slurm.of(node.step)
         return Hardware(request.cores, (_CLUSTER_GPU,) * request.gpus)
 
@@ -226,6 +250,8 @@ class Experiment:
         files = recipe_files(self.recipe, self._corpora)
         self.folder.adopt(self.plan, self.recipe.name, self.recipe.preset, files)
         self._digests.save()
+        if self._budget:
+            self._budget.save()
         if self.recipe.grid.axes and not self._is_repeated_by(kept := self.folder.path / RECIPE_FILE):
             warnings.warn(f"{kept} does not give all of this grid's steps. Keep the command.", stacklevel=1)
 

@@ -8,7 +8,7 @@ from marian_wmt.recipe import catalog
 from marian_wmt.recipe.tree import Tree
 from marian_wmt.recipe.variables import Loops, followers, variables_in
 
-SECTIONS = ("title", "source", "target", "data", "demo", "steps", "unused_steps", "grid")
+SECTIONS = ("title", "source", "target", "data", "demo", "steps", "unused_steps", "grid", "minutes")
 """The sections that a preset or `--set` can change."""
 _ALL_SECTIONS = (*SECTIONS, "settings", "presets", "for_each", "extends")
 MAX_ARCHITECTURES = 20

@@ -11,6 +11,7 @@ from marian_wmt.core.plan import Plan
 from marian_wmt.core.step import Artifact, Output, Step
 from marian_wmt.core.store import Store
 from marian_wmt.recipe import catalog, extending
+from marian_wmt.recipe.budget.sizes import choose_size, sizes_of
 from marian_wmt.recipe.conditions import applicable
 from marian_wmt.recipe.corpora import Corpora, HeldOutSet
 from marian_wmt.recipe.leaks import LeakGuard, refuse_leaks
@@ -28,7 +29,7 @@ MAX_STEPS = 50_000
 _TOO_MANY_STEPS = f"the plan would have over {MAX_STEPS:,} steps. Use fewer `shards`, or a smaller grid."
 
 
-def make_plan(recipe: Recipe, corpora: Corpora, store: Store) -> Plan:
+def make_plan(recipe: Recipe, corpora: Corpora, store: Store) -> "RecipePlan":
     """Plan `recipe` for the run folder whose steps are in `store`. Nothing is written."""
     return _Planner(recipe, corpora, store).plan()
 
@@ -40,13 +41,22 @@ def kind_of(step: Tree, recipe: Path) -> type[Step[Any]]:
         return kinds.find(str(do.plain()), [folder for folder in (do.folder, recipe.parent) if folder])
 
 
-class _LimitedPlan(Plan):
-    """A plan that refuses to grow past MAX_STEPS."""
+class RecipePlan(Plan):
+    """A plan that knows which of the recipe's steps each node is for, and refuses to grow past MAX_STEPS."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.written_steps: list[tuple[str, str]] = []
+        """The name of each step of the recipe with its key, and with that of each of its helpers."""
+        self.sizes: dict[str, set[int]] = {}
+        """For each step whose `arch` is a list, the indices of those that were chosen."""
 
     def add(self, name: str, step: Step[Output], place: str) -> Output:
         if len(self.nodes) >= MAX_STEPS:
             raise UserError(_TOO_MANY_STEPS)
-        return super().add(name, step, place)
+        output = super().add(name, step, place)
+        self.written_steps.append((re.split(r"[+.]", name)[0], output.key))
+        return output
 
 
 class _Planner:
@@ -56,13 +66,13 @@ class _Planner:
         self._recipe, self._corpora = recipe, corpora
         self._defaults = {"pair": recipe.pair, "title": recipe.title, "demo": corpora.generated}
         self._defaults["built_by"] = ", preset ".join(filter(None, (recipe.name, recipe.preset)))
-        self._plan = _LimitedPlan(store)
+        self._plan = RecipePlan(store)
         self._varied = _varied(recipe.steps)
         self._planned: dict[str, Artifact] = {}
         self._read: dict[str, Artifact] = {}
         self._architectures: dict[str, Tree] = {}
 
-    def plan(self) -> Plan:
+    def plan(self) -> RecipePlan:
         """Plan every point of the grid, and then one report for them all."""
         unused = self._recipe.tree.get("unused_steps")
         if unused.plain() not in (None, "run", "skip"):
@@ -165,11 +175,26 @@ class _Planner:
         if tree.get("do").value == "clean":
             settings = self._guard.excluding_sets(name, settings)
         self._open.append(name)
-        if "arch" in settings.children:
-            settings.children["arch"] = self._architecture(suited_architecture(settings))
-        step = validate(kind, settings, f"step '{name}'", self._defaults, self._resolve)
+        steps = [
+            validate(kind, variant, f"step '{name}'", self._defaults, self._resolve)
+            for variant in self._in_each_size(settings)
+        ]
         self._open.pop()
-        return step
+        if len(steps) == 1:
+            return steps[0]
+        with tree.blamed(f"in step '{name}', "):
+            chosen = choose_size(steps, self._plan)
+        self._plan.sizes.setdefault(name, set()).add(chosen)
+        return steps[chosen]
+
+    def _in_each_size(self, settings: Tree) -> list[Tree]:
+        """Give a step's settings once for each architecture that its `arch` lists."""
+        if "arch" not in settings.children:
+            return [settings]
+        return [
+            Tree.of(settings.place, settings.children | {"arch": self._architecture(size)})
+            for size in sizes_of(suited_architecture(settings))
+        ]
 
     def _architecture(self, arch: Tree) -> Tree:
         """Return Marian's options for an `arch`, which may also name a step whose model lends its own."""

@@ -19,6 +19,7 @@ from marian_wmt.recipe.variables import Variables, followers, variables_in, with
 from marian_wmt.steps.artifacts import Language
 
 MAX_POINTS = 1000
+MAX_MINUTES = 1_000_000
 MAX_GRID_VALUES = 3_000_000
 """The values of a recipe at all the points of its grid together."""
 
@@ -116,6 +117,8 @@ class Recipe:
     """What `--set` changed under `data:`. It wins over `--data`."""
     template: Tree
     """Like `tree`, but before the grid is applied: what that varies is still a variable under `settings`."""
+    minutes: float | None = None
+    """The time budget of the whole run."""
 
     @property
     def name(self) -> str:
@@ -162,7 +165,19 @@ def resolve(file: RecipeFile, preset: str | None, settings: Sequence[Change]) ->
         template=changer.apply([*settings], {key.partition(".")[0] for key in grid.axes})
         if grid.axes
         else tree,
+        minutes=_minutes(tree.get("minutes")),
     )
+
+
+def _minutes(written: Tree) -> float | None:
+    if (minutes := written.plain()) is None:
+        return None
+    if type(minutes) not in (int, float) or not 0 < minutes <= MAX_MINUTES:
+        raise written.error(
+            f"`minutes` is a number above 0 and at most {MAX_MINUTES:,}, not {minutes!r}. "
+            "Write it without a unit, such as 120 for two hours."
+        )
+    return float(minutes)
 
 
 def _section(name: str, changes: Sequence[Change], tree: Tree) -> Tree:
@@ -229,7 +244,7 @@ class _Changer:
             return value.under(*keys)
         if head in self._steps:
             raise value.error(f"'{key}' is a step. Name one of its settings, as {key}.SETTING.")
-        known = {*self._used, *self._steps, "source", "target"}
+        known = {*self._used, *self._steps, "source", "target", "minutes"}
         raise value.error(f"the recipe has no variable or step '{head}'. {suggest(head, known)}")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from marian_wmt.recipe import catalog, extending
+from marian_wmt.recipe.budget.sizes import sizes_of
 from marian_wmt.recipe.corpora import Corpora
 from marian_wmt.recipe.planning import suited_architecture
 from marian_wmt.recipe.recipe import Recipe
@@ -61,9 +62,12 @@ def _with_architecture(step: Tree) -> Tree:
     """Write out an architecture that is not built in, so that the recipe does not depend on its file."""
     if step.get("arch").plain() is None or variables_in(step.get("arch")):
         return step
-    arch = suited_architecture(step)
-    if arch.is_mapping or catalog.is_path(str(arch.value)):
-        arch = extending.architecture(arch)
+    arch, *larger = [
+        extending.architecture(size) if size.is_mapping or catalog.is_path(str(size.value)) else size
+        for size in sizes_of(suited_architecture(step))
+    ]
+    if larger:
+        arch = Tree(arch.place, [size.plain() for size in (arch, *larger)])
     return Tree.of(step.place, step.children | {"arch": arch})
 
 

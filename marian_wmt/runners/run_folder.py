@@ -75,6 +75,7 @@ class RunFolder:
         self.path = path
         self.steps = path / "steps"
         self.digests = path / "sources.json"
+        self.budget = path / "budget.json"
 
     @classmethod
     def default(cls, recipe: str) -> "RunFolder":
