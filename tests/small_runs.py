@@ -9,6 +9,15 @@ from marian_wmt.demo.corpus import sentences
 
 SIZES = {"train": 150, "dev": 10, "test": 10, "mono": 60}
 BRIEF = ["--preset=demo", *(f"--set={name}_length=60u" for name in ("baseline", "reverse", "final"))]
+SMALL_RECIPE = """
+source: cs
+target: en
+steps:
+  clean: {do: clean, data: train, language_id: off}
+  vocab: {do: subwords, data: clean, byte_fallback: false}
+  fit: {do: train, data: clean, arch: tiny, marian: {after: 6u, save-freq: 2u, valid-freq: 6u}}
+  final: {do: checkpoint, of: fit, average: 3}
+"""
 
 
 def write_data(folder):

@@ -136,7 +136,7 @@ class RerankerWeights:
         if self.baseline not in (system.name for system in self.systems):
             raise ValueError("the baseline is none of the systems")
         if not math.isfinite(sum(self.weights.values()) + (self.margin or 0)):
-            raise ValueError("a weight or the margin is not a number")
+            raise ValueError("a weight or the margin is not a finite number")
         if POSTERIOR in self.groups and not (self.posteriors and self.posteriors.fits(len(self.systems))):
             raise ValueError("the n-gram posteriors are missing or incomplete")
 

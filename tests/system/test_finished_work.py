@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from commands import refuse, succeed
-from small_runs import run_in_process, step_folder, write_data
+from small_runs import SMALL_RECIPE, run_in_process, step_folder, write_data
 from stored_runs import FIRST, RELEASE, recipe, unpack
 
 from marian_wmt.core.errors import UserError
@@ -37,21 +37,10 @@ def test_another_number_of_shards_reruns_nothing(tmp_path, shards):
     assert "fit_tagged" in pending(run, f"shards={shards}", "back.beam=2")
 
 
-SMALL = """
-source: cs
-target: en
-steps:
-  clean: {do: clean, data: train, language_id: off}
-  vocab: {do: subwords, data: clean, byte_fallback: false}
-  fit: {do: train, data: clean, arch: tiny, marian: {after: 6u, save-freq: 2u, valid-freq: 6u}}
-  final: {do: checkpoint, of: fit}
-"""
-
-
 def test_a_real_training_is_reused_for_the_same_text_and_redone_only_for_a_lost_checkpoint(tmp_path):
     data, out = write_data(tmp_path / "data"), tmp_path / "out"
-    (tmp_path / "r.yml").write_text(SMALL)
-    command = ["recipe", "run", tmp_path / "r.yml", "--data", data, "--out", out]
+    (tmp_path / "r.yml").write_text(SMALL_RECIPE)
+    command = ["recipe", "run", tmp_path / "r.yml", "--data", data, "--out", out, "--set=final.average=1"]
     succeed(*command)
     (data / "test.cs").write_text("Úplně jiná věta.\n")
     (data / "test.en").write_text("Quite another sentence.\n")

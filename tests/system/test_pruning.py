@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 from commands import COMMAND, refuse, succeed
-from small_runs import step_folder, write_data
+from small_runs import SMALL_RECIPE, step_folder, write_data
 from stored_runs import RELEASE, recipe, unpack
 
 import marian_wmt
@@ -20,16 +20,6 @@ from marian_wmt.engine import weights
 from marian_wmt.recipe.experiment import Experiment
 from marian_wmt.runners.pruning import pruning
 from marian_wmt.runners.run_folder import RunFolder
-
-SMALL = """
-source: cs
-target: en
-steps:
-  clean: {do: clean, data: train, language_id: off}
-  vocab: {do: subwords, data: clean, byte_fallback: false}
-  fit: {do: train, data: clean, arch: tiny, marian: {after: 6u, save-freq: 2u, valid-freq: 6u}}
-  final: {do: checkpoint, of: fit, average: 3}
-"""
 
 
 def plan(*settings, out="runs/a"):
@@ -79,7 +69,7 @@ def mean(name="final"):
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     write_data(folder / "data")
-    (folder / "r.yml").write_text(SMALL)
+    (folder / "r.yml").write_text(SMALL_RECIPE)
     succeed("recipe", "run", "r.yml", "--data=data", "--out=runs/a", cwd=folder)
     return folder
 

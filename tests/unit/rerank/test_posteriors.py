@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from sacrebleu import corpus_bleu, corpus_chrf
+from spoilt_text import spoilt, text
 
 from marian_wmt import UserError, apply_reranker, tune_reranker
 from marian_wmt.core.arrays import TokenArray
@@ -16,19 +17,6 @@ from marian_wmt.rerank.posteriors import Ballot, PosteriorModel
 from marian_wmt.rerank.weights import RerankerWeights
 from marian_wmt.scoring.bleu import Bleu
 from marian_wmt.scoring.overlap import ngram_items
-
-
-def text(seed, count=150):
-    chance = random.Random(seed)
-    return [" ".join(f"w{chance.randrange(900)}x" for _ in range(12)) for _ in range(count)]
-
-
-def spoilt(lines, share, seed):
-    chance = random.Random(seed)
-    return [
-        " ".join(f"z{chance.randrange(9999)}q" if chance.random() < share else word for word in line.split())
-        for line in lines
-    ]
 
 
 def test_items_are_the_occurrences_of_each_segments_ngrams():

@@ -3,24 +3,12 @@ import random
 
 import pytest
 from sacrebleu import corpus_bleu
+from spoilt_text import spoilt, text
 
 from marian_wmt import UserError, apply_reranker, tune_reranker
 from marian_wmt.corpus.text import read_lines
 from marian_wmt.rerank.groups import TUNERS
 from marian_wmt.rerank.weights import RerankerWeights
-
-
-def text(seed, count=200):
-    generator = random.Random(seed)
-    return [" ".join(f"w{generator.randrange(500)}x" for _ in range(12)) for _ in range(count)]
-
-
-def spoilt(lines, share, seed):
-    generator = random.Random(seed)
-    return [
-        " ".join(f"z{generator.randrange(9999)}x" if generator.random() < share else w for w in line.split())
-        for line in lines
-    ]
 
 
 def listed(lines, knows=lambda number: 1):
@@ -142,6 +130,7 @@ def test_weights_of_format_1_are_applied_as_written(tmp_path):
         ({"baseline": "c"}, "not a reranker's weights"),
         ({"weights": {"length:difference": "nan"}}, "not a reranker's weights"),
         ({"margin": float("nan")}, "at `margin`"),
+        ({"margin": float("inf")}, "not a finite number"),
         ({"margin": -1}, "at `margin`"),
         ({"n_best": 0}, "n_best"),
         ({"pair": "cs"}, "pair"),
