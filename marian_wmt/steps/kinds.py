@@ -18,8 +18,8 @@ from marian_wmt.core.step import Step
 
 ENTRY_POINTS = "marian_wmt.steps"
 _FOLDERS = ("data", "training", "decoding")
-_PLANNERS_OWN = "read"
-"""The one file that holds only helper steps. The others are in the file of the step that adds them."""
+_PLANNERS_OWN = ("read", "candidates")
+"""The files that hold only helper steps. Other helpers are in the file of the step that adds them."""
 
 
 def names() -> list[str]:
@@ -99,7 +99,7 @@ def _modules() -> dict[str, str]:
 
 @cache
 def _built_in() -> dict[str, str]:
-    return {kind: module for kind, module in _modules().items() if kind != _PLANNERS_OWN}
+    return {kind: module for kind, module in _modules().items() if kind not in _PLANNERS_OWN}
 
 
 def _entry_points() -> Any:
