@@ -65,14 +65,22 @@ def load_scorer(
     With `quantize`, it takes the int8 weights and the shortlist of its search instead, if that has them.
     """
     hardware, vocabularies = options.hardware, ensemble.vocabularies
+    quantize = quantize and not options.exact
     if _wants_builtin(options) and not _beyond_builtin(ensemble, [checkpoint]):
-        return _builtin(ensemble, [checkpoint], [1.0], options, quantize and not options.exact)
+        return _builtin(ensemble, [checkpoint], [1.0], options, quantize)
     wants_marian = options.engine == "marian" or (options.engine == "auto" and hardware.gpus)
     if wants_marian or not ensemble.is_plain_transformer(checkpoint):
         return MarianScorer(options.marian or Marian.locate(), checkpoint, vocabularies, hardware)
-    as_searched = quantize and not options.exact and not _beyond_ctranslate2(ensemble)
-    shortlist = ensemble.shortlist() if as_searched else None
-    return CTranslate2Scorer(checkpoint, vocabularies, hardware.cores, ensemble.right_to_left, shortlist)
+    quantize = quantize and not _beyond_ctranslate2(ensemble)
+    outputs = _output_ids(ensemble, quantize)
+    return CTranslate2Scorer(
+        checkpoint, vocabularies, outputs, hardware.cores, quantize, ensemble.right_to_left
+    )
+
+
+def _output_ids(ensemble: ModelEnsemble, quantize: bool) -> Sequence[int]:
+    """List the target ids that get a score: the shortlist with int8 weights, and otherwise all."""
+    return ensemble.shortlist() if quantize else range(len(ensemble.target.tokens))
 
 
 def _wants_builtin(options: EngineOptions) -> bool:
@@ -92,8 +100,7 @@ def _builtin(
     options: EngineOptions,
     quantize: bool,
 ) -> BuiltinDecoder:
-    vocabularies = ensemble.vocabularies
-    outputs = ensemble.shortlist() if quantize else range(len(ensemble.target.tokens))
+    vocabularies, outputs = ensemble.vocabularies, _output_ids(ensemble, quantize)
     models = LoadedModels(paths, weights, vocabularies, outputs, quantize, ensemble.first.cached)
     return BuiltinDecoder(models, options.hardware.cores, ensemble.right_to_left)
 
@@ -109,13 +116,13 @@ def _other_decoder(ensemble: ModelEnsemble, options: EngineOptions) -> Decoder:
     if engine == "ctranslate2":
         if unconvertible:
             raise UserError(f"CTranslate2 cannot decode {unconvertible}. Use --engine marian.")
-        outputs = range(len(ensemble.target.tokens)) if options.exact else ensemble.shortlist()
+        quantize = not options.exact
         return CTranslate2Decoder(
             ensemble.checkpoints[0],
             vocabularies,
-            outputs,
+            _output_ids(ensemble, quantize),
             hardware.cores,
-            not options.exact,
+            quantize,
             ensemble.first.cached,
         )
     if pre_norm:

@@ -8,9 +8,9 @@ from marian_wmt.engine.decoding import IdPairs
 
 
 class CTranslate2Scorer(CTranslate2Decoder):
-    """Scores pairs with float weights and the whole vocabulary, so that its scores equal Marian's.
+    """Scores pairs with CTranslate2. With float weights and all `outputs`, its scores equal Marian's.
 
-    With a `shortlist` it is quantised too, so that its scores equal those of CTranslate2's search instead.
+    With `quantize` and the shortlist as `outputs`, they equal those of CTranslate2's search instead.
     With `reverse` the model is right-to-left, which is an ordinary one for which Marian reverses both sides.
     """
 
@@ -18,13 +18,12 @@ class CTranslate2Scorer(CTranslate2Decoder):
         self,
         model: Path,
         vocabularies: Sequence[Sequence[str]],
+        outputs: Sequence[int],
         cores: int,
+        quantize: bool,
         reverse: bool,
-        shortlist: Sequence[int] | None = None,
     ) -> None:
-        super().__init__(
-            model, vocabularies, shortlist or range(len(vocabularies[1])), cores, bool(shortlist)
-        )
+        super().__init__(model, vocabularies, outputs, cores, quantize)
         self._step = -1 if reverse else 1
 
     def score(self, pairs: IdPairs) -> list[float]:
