@@ -51,6 +51,7 @@ def make_app(asked: str = "") -> "typer.Typer":
 
     app = typer.Typer(
         help="Build, decode and score translation systems on the Marian engine.",
+        epilog="To begin, `marian-wmt recipe run cs-en-tbt` builds a toy system, offline and in minutes.",
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
@@ -63,6 +64,8 @@ def make_app(asked: str = "") -> "typer.Typer":
             app.command()(command)
         else:
             app.add_typer(module.app, name=name)
+            _show_whole_summaries(module.app)
+    _show_whole_summaries(app)
     version_option = typer.Option("--version", callback=_print_version, help="Print the version and exit.")
 
     @app.callback()
@@ -70,6 +73,12 @@ def make_app(asked: str = "") -> "typer.Typer":
         pass
 
     return app
+
+
+def _show_whole_summaries(app: "typer.Typer") -> None:
+    """List each command with its docstring's first line, which the help would otherwise cut to fit."""
+    for command in app.registered_commands:
+        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
 
 
 def _print_version(asked: bool) -> None:

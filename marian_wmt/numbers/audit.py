@@ -168,7 +168,7 @@ class NumberAudit:
         counts = self.flags if self.audit_only else self.edits
         kinds = ", ".join(f"{kind} {count:,}" for kind, count in counts.most_common())
         if self.audit_only:
-            flagged = f"Flagged in {self.lines:,} lines: {kinds or 'none'}"
+            flagged = f"Flagged in {self.lines:,} line{'' if self.lines == 1 else 's'}: {kinds or 'none'}"
             return f"Nothing was edited, as there are no number rules for repairs in this pair. {flagged}"
         lines = f"{self.edited_lines:,} of {self.lines:,} lines"
         return f"Edits: {kinds or 'none'}, in {lines}. Flagged and left: {self.flags.total():,}"

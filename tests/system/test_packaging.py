@@ -6,6 +6,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
+from commands import succeed
 from small_runs import BRIEF
 
 from marian_wmt.engine.marian.process import Marian
@@ -46,6 +48,12 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "pydantic", "yaml", "rich", "sentencepiece", "sacrebleu", "matplotlib"}
+
+
+@pytest.mark.parametrize("group", [[], ["recipe"], ["rerank"], ["numbers"], ["engine"]], ids=str)
+def test_help_cuts_no_commands_summary_short(group):
+    listed = succeed(*group, "--help").stdout.partition("Commands:")[2]
+    assert listed.rstrip().endswith(".") and "..." not in listed
 
 
 def test_the_pinned_marian_is_the_one_installed():

@@ -198,4 +198,5 @@ class Report(Step[Artifact]):
         model, lineage = ModelFolder.open(final.link_into(job.folder)), history([final.folder])
         sets = history([corpus.folder for corpus in self.sets.values()])
         ModelCard(model, self.pair, self.title, self.built_by, record, lineage, sets).write()
-        return Outcome(f"scored {len(self.systems)} systems on {', '.join(self.sets)}")
+        count = len(self.systems)
+        return Outcome(f"scored {count} system{'' if count == 1 else 's'} on {', '.join(self.sets)}")
