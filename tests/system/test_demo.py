@@ -53,6 +53,13 @@ def test_the_screen_shows_progress_scores_the_notice_and_a_command_that_works(fi
     assert "milk" in subprocess.run(command, shell=True, cwd=home, capture_output=True, text=True).stdout
 
 
+def test_the_first_steps_lead_from_the_demo_to_a_corpus_for_the_other_pages(out, home):
+    transcript = manual.follow("take-the-first-steps", home, {r"^python3 -m venv .*": "true"})
+    bleu = json.loads((out / "results.json").read_text())["systems"]["final"]["test"]["bleu"]
+    assert f"{bleu:.2f} ±" in transcript.of("evaluate").stdout
+    assert Experiment("cs-en-tbt", data=home / "corpus", out=home / "runs/mine").pending()
+
+
 def test_the_report_is_one_offline_file_with_every_section(out):
     page = html.fromstring((out / "report.html").read_text())
     headings = set(page.xpath("//h2/text()"))

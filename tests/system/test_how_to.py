@@ -94,7 +94,7 @@ def test_train_on_your_data(tmp_path):
 def test_ship_a_model(trained):
     write_lines(trained / "news.cs", SOURCES)
     follow("ship-a-model", trained, {r"tar -czf .*": r"\g<0> && rm -r runs"})
-    for output in ("news.en", "streamed.en", "quick.en", "marian.en", "again.en"):
+    for output in ("news.out", "streamed.en", "quick.en", "marian.en", "again.en"):
         assert list(read_lines(trained / output)) == TARGETS
 
 
@@ -168,7 +168,7 @@ def test_use_a_gpu_or_a_cluster(tmp_path):
         assert not slurm.queue()
     assert table(transcript.of("doctor"))["Training"][0] == "works"
     assert "queued" in table(transcript.of("recipe status"))["tbt"]
-    scripts = "".join(path.read_text() for path in (tmp_path / "runs/cs-en-tbt/slurm").rglob("*.sh"))
+    scripts = "".join(path.read_text() for path in (tmp_path / "runs/cluster/slurm").rglob("*.sh"))
     assert "--account=my-project" in scripts and "gpu" in scripts
 
 

@@ -40,11 +40,13 @@ def test_the_manuals_layer_works_from_python_and_for_lists(model, capsys):
 
 def test_the_manuals_layer_works_from_the_command(model):
     Path("talk.cs").write_text("\n".join(ITEMS))
-    assert succeed(*shlex.split(COMMAND)[1:]).stdout.splitlines() == TRANSLATED
+    assert succeed(*shlex.split(COMMAND.splitlines()[-1])[1:]).stdout.splitlines() == TRANSLATED
 
 
 def test_a_model_can_name_an_installed_layer_but_cannot_bring_code(model, tmp_path, monkeypatch):
-    exec(ADDING, {"marian_wmt": marian_wmt})
+    exec(ADDING, {})
+    assert load(model).translate(["Pes."]) == ["Dog."]
+    model = Path("with-speakers")
     with pytest.raises(UserError, match="'speakers' is not installed"):
         load(model)
     assert load(model, layers=["speakers.py"]).translate(ITEMS) == TRANSLATED
@@ -52,7 +54,7 @@ def test_a_model_can_name_an_installed_layer_but_cannot_bring_code(model, tmp_pa
     (package := Path("speakers-1.0.dist-info")).mkdir()
     (package / "METADATA").write_text("Name: speakers\nVersion: 1.0\n")
     (package / "entry_points.txt").write_text(
-        ENTRY_POINT.replace("project.entry-points.", "").replace('"', "")
+        "[" + ENTRY_POINT.partition("[project.entry-points.")[2].replace('"', "")
     )
     monkeypatch.syspath_prepend(tmp_path)
     assert load(model).translate(ITEMS) == TRANSLATED

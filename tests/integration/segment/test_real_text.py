@@ -104,7 +104,7 @@ def test_real_tags_keep_their_structure(translator, shared_data):
 
 def test_the_how_to_works_as_printed(model, tmp_path):
     (tmp_path / "runs").mkdir()
-    (tmp_path / "runs" / "cs-en-tbt").symlink_to(model)
+    (tmp_path / "runs" / "mine").symlink_to(model)
     assert len(follow("translate-real-text", tmp_path)) == 10
 
 
