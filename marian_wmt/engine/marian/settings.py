@@ -142,8 +142,11 @@ def _check_priming(options: Options) -> None:
             "`prime` needs a `dim-emb` of at least 8 that is a multiple of twice the number of heads. "
             "Change one of them."
         )
-    if found := unsupported_option(options | {"right-left": False}):
-        raise UserError(f"`prime` is for plain Transformers, not for `{found}`. Set `prime` to false.")
+    ungated = {"transformer-postprocess": "dan"} if options.get("transformer-postprocess") == "dh" else {}
+    if found := unsupported_option(options | ungated | {"right-left": False}):
+        raise UserError(
+            f"`prime` is for plain and Highway Transformers, not for `{found}`. Set `prime` to false."
+        )
 
 
 def check_with_marian(marian: Marian, options: Mapping[str, Any]) -> None:

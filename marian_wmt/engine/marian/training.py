@@ -139,12 +139,14 @@ def _initial_tensors(
 
     if data.parent:
         return dict(weights.tensors(data.parent))
-    if settings.prime:
-        return primed()
+    tensors = dict(primed()) if settings.prime else {}
     if settings.carry_bias is None:
-        return {}
+        return tensors
+    for name in tensors:
+        if name.endswith("_context_Wo"):  # primed cross-attention copies, and a gate must not weaken that
+            tensors[name] = tensors[name] * math.exp(-settings.carry_bias)
     width, _, encoders, decoders = settings.dimensions
-    return {
+    return tensors | {
         f"{side}_l{layer}_{gate}_bh": np.full((1, width), settings.carry_bias, np.float32)
         for side, depth in (("encoder", encoders), ("decoder", decoders))
         for layer in range(1, depth + 1)

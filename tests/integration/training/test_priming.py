@@ -36,11 +36,14 @@ def experiment(tmp_path):
     )
 
 
-@pytest.mark.parametrize("joint", [True, False])
-def test_a_primed_model_learns_sooner_and_has_just_the_tensors_of_a_drawn_one(experiment, tmp_path, joint):
+@pytest.mark.parametrize(
+    "setting",
+    ["vocab.joint=true", "vocab.joint=false", "fit.marian={transformer-postprocess: dh, carry-bias: -2}"],
+)
+def test_a_primed_model_learns_sooner_and_has_just_the_tensors_of_a_drawn_one(experiment, tmp_path, setting):
     costs, shapes = {}, {}
     for name, prime in (("primed", True), ("drawn", False)):
-        done = run_in_process(experiment(name, f"vocab.joint={joint}", f"fit.arch.prime={prime}"))
+        done = run_in_process(experiment(name, setting, f"fit.arch.prime={prime}"))
         [[_, costs[name]]] = done["fit"].facts["curves"]["ce-mean-words"]
         folder = step_folder(tmp_path / name, "fit")
         shapes[name] = {key: tensor.shape for key, tensor in weights.tensors(folder / "model.iter80.npz")}
@@ -57,7 +60,7 @@ def test_epochs_of_little_data_last_for_the_least_updates(experiment):
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ("transformer-postprocess=dh", "plain Transformers"),
+        ("transformer-decoder-autoreg=rnn", "plain and Highway Transformers"),
         ("transformer-heads=64", "twice the number of heads"),
         ("enc-depth=many", "needs the model's `enc-depth`"),
     ],
