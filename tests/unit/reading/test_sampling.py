@@ -1,6 +1,10 @@
 import random
 import tracemalloc
 
+import pytest
+from planned import experiment, write_corpora
+from small_runs import run_in_process
+
 from marian_wmt.corpus.rows import sample, sample_documents, shuffled
 
 LINES = [b"line\t%d" % n for n in range(5000)]
@@ -17,6 +21,18 @@ def test_samples_are_exact_ordered_spread_and_nested():
 
 def test_a_sample_larger_than_the_corpus_is_the_corpus():
     assert list(sample(range(5), 5, 100, seed=1)) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("lines", "share", "kept"), [(100, 1, 9), (100, 0.5, 5), (3, 0.5, 3), (100, 0.01, 1)]
+)
+def test_the_step_keeps_at_most_its_lines_and_its_share(tmp_path, lines, share, kept):
+    step = f"{{do: sample, data: dev, lines: {lines}, share: {share}}}"
+    (recipe := tmp_path / "r.yml").write_text(f"source: cs\ntarget: en\nsteps: {{some: {step}}}")
+    done = run_in_process(
+        experiment(recipe=recipe, data=write_corpora(tmp_path / "data"), out=tmp_path / "run")
+    )
+    assert done["some"].facts["lines"] == kept
 
 
 def test_a_corpus_larger_than_memory_is_shuffled_through_the_disk_to_the_same_order(tmp_path):
