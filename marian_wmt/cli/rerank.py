@@ -136,7 +136,7 @@ def apply(
     """Print the best candidate for each source line, in the format of the source."""
     from marian_wmt.corpus.outputs import held_back, prepare_outputs, run_files
     from marian_wmt.corpus.test_sets import open_translations
-    from marian_wmt.rerank.combining import apply_reranker
+    from marian_wmt.rerank.combining import choose_among
     from marian_wmt.rerank.weights import RerankerWeights
 
     outputs, tuned = _named(hypotheses), RerankerWeights.load(weights)
@@ -145,9 +145,7 @@ def apply(
     prepare_outputs([output], [*outputs.values(), src, *used, *runs])
     texts = open_translations(src, outputs, pair=tuned.pair, complete=True)
     with held_back(output) as file:
-        file.writelines(
-            texts.render(apply_reranker(texts.outputs, texts.source, tuned), system, tuned.pair[1])
-        )
+        file.writelines(texts.render(choose_among(texts, tuned), system, tuned.pair[1]))
 
 
 @app.command()

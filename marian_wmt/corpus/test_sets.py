@@ -121,6 +121,8 @@ class Translations:
     """The source, if that is XML, SGM or JSONL."""
     author: str = DEFAULT_SYSTEM
     """The name that the first output's own file gives it."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The file of each output that was read into memory, for messages."""
 
     def render(self, lines: Iterable[str], system: str, language: str) -> Iterable[bytes]:
         """Turn one line for each source line into plain text, or into a submission for a WMT source."""
@@ -181,6 +183,7 @@ def open_translations(
         order.used_origins() if order and any(order.used_origins()) else None,
         test_set,
         next((column.author for column in columns if column.author), DEFAULT_SYSTEM),
+        {name: text.label for name, text in given_outputs.items() if isinstance(text, InputFile)},
     )
 
 

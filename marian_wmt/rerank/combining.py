@@ -13,7 +13,7 @@ from marian_wmt.core.errors import UserError
 from marian_wmt.corpus.inputs import GivenText, given_lines
 from marian_wmt.corpus.labels import read_origins
 from marian_wmt.corpus.languages import parse_pair
-from marian_wmt.corpus.test_sets import open_translations
+from marian_wmt.corpus.test_sets import Translations, open_translations
 from marian_wmt.corpus.text import aligned
 from marian_wmt.rerank.features import Features
 from marian_wmt.rerank.groups import COMET, REGRESSION, choose_method
@@ -136,11 +136,18 @@ def apply_reranker(
 ) -> Iterator[str]:
     """Yield the best of the systems' translations for each line of `source`, in flat memory."""
     tuned = weights if isinstance(weights, RerankerWeights) else RerankerWeights.load(weights)
-    texts = open_translations(source, named_outputs(outputs), pair=tuned.pair, complete=True)
+    return choose_among(
+        open_translations(source, named_outputs(outputs), pair=tuned.pair, complete=True), tuned
+    )
+
+
+def choose_among(texts: Translations, tuned: RerankerWeights) -> Iterator[str]:
+    """Do as `apply_reranker` does, for texts that are already open."""
     systems, opened = open_outputs(texts.outputs)
     if tuned.n_best:  # a recipe's weights use no scores from the lists
         systems = [replace(system, scores=system.scores and ()) for system in systems]
-    check_systems(systems, [output.label for output in opened], tuned.systems)
+    labels = [texts.files.get(name, output.label) for name, output in zip(texts.outputs, opened, strict=True)]
+    check_systems(systems, labels, tuned.systems)
     name, lines = given_lines(texts.source, "the source")
     return Reranker(tuned).choose(segments_of(lines, name, opened))
 

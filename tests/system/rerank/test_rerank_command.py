@@ -38,8 +38,8 @@ def tuned(tmp_path_factory):
     return root, test, tuning, said
 
 
-def apply(run, root, outputs):
-    return run("rerank", "apply", *outputs, "--src", root / "test" / "source", "--weights", root / "weights")
+def apply(run, root, outputs, source="test/source"):
+    return run("rerank", "apply", *outputs, "--src", root / source, "--weights", root / "weights")
 
 
 def test_tune_and_apply(tuned):
@@ -66,6 +66,14 @@ def test_systems_are_checked_and_may_be_named(tuned):
     assert (
         apply(succeed, root, [f"big={other}", *test[1:]]).stdout == (root / "test" / "reference").read_text()
     )
+
+
+def test_a_refusal_names_the_file_when_the_source_is_a_test_set(tuned, tmp_path):
+    root, test, _, _ = tuned
+    source = (root / "test" / "source").read_text().strip().replace("\n", "\n\n")
+    document = {"doc_id": "a", "src_lang": "cs", "tgt_lang": "en", "src_text": source}
+    write_lines(tmp_path / "wmt.jsonl", [json.dumps(document)])
+    assert f"write big={test[2]}" in apply(refuse, root, test[::-1], tmp_path / "wmt.jsonl")
 
 
 def test_the_commands_start_without_numba(tuned):
