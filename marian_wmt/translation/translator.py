@@ -10,7 +10,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
 from marian_wmt.corpus.labels import by_blank_lines, with_given_ids
 from marian_wmt.engine.marian.process import Marian
@@ -209,9 +209,10 @@ def _named_layer(name: str) -> type[Layer]:
 
     installed = entry_points(group=ENTRY_POINTS)
     if name not in installed.names:
+        known = ", ".join(sorted({*BUILT_IN_LAYERS, *installed.names}))
         raise UserError(
             f"The layer '{name}' is not installed. Install the package that has it, or name its Python file "
-            f"with --layer. {suggest(name, [*BUILT_IN_LAYERS, *installed.names])}"
+            f"with --layer. The installed layers are {known}."
         )
     try:
         return _checked_layer(installed[name].load(), installed[name].value)

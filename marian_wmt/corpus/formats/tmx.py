@@ -60,7 +60,7 @@ class TmxReader(CorpusReader):
         if not has_pairs:
             raise UserError(
                 f"{self.files[0].label} has no <tu> in {' and '.join(self.languages)}. "
-                f"Check the languages: it holds {', '.join(sorted(other_languages)) or 'none'}."
+                f"Check --pair: the file holds {', '.join(sorted(other_languages)) or 'no languages'}."
             )
 
     def _elements(self) -> Iterator[Any]:

@@ -47,7 +47,7 @@ def test_a_model_can_name_an_installed_layer_but_cannot_bring_code(model, tmp_pa
     exec(ADDING, {})
     assert load(model).translate(["Pes."]) == ["Dog."]
     model = Path("with-speakers")
-    with pytest.raises(UserError, match="'speakers' is not installed"):
+    with pytest.raises(UserError, match=r"'speakers' is not installed.* layers are .*reranker"):
         load(model)
     assert load(model, layers=["speakers.py"]).translate(ITEMS) == TRANSLATED
 

@@ -151,7 +151,7 @@ def test_tmx_never_gives_one_region_for_another(save):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (tmx({"de": "a", "en-US": "b"}), "no <tu> in cs and en.*it holds de, en-US"),
+        (tmx({"de": "a", "en-US": "b"}), "no <tu> in cs and en.*--pair: the file holds de, en-US"),
         (tmx({"cs": "a", "en": "\nb & c"}), "line 2: not well-formed"),
         (tmx({"cs": "a", "en": "b"})[:-10], "not well-formed"),
         ('<!DOCTYPE tmx [<!ENTITY x "y">]>' + tmx({"cs": "&x;", "en": "b"}), "&x; are not expanded"),
