@@ -13,7 +13,7 @@ import numpy as np
 
 from marian_wmt.alignment.table import LexicalTable, learn_table
 from marian_wmt.core.arrays import Floats32, Ids, Ints, TokenArray
-from marian_wmt.engine.decoding import END, UNKNOWN
+from marian_wmt.engine.trainer.corpus import numbered
 from marian_wmt.engine.weights import position_encodings
 
 STUDIED_PAIRS = 200_000
@@ -47,20 +47,13 @@ def primed_weights(
 
     `tokens` holds the source and the target vocabulary.
     """
-    source, target = map(_numbered, zip(*pairs, strict=True), tokens)
+    source, target = map(numbered, zip(*pairs, strict=True), tokens)
     model = _Primer(options)
     model.embed(source, target, (len(tokens[0]), len(tokens[1])))
     for side in ("encoder", "decoder"):
         for layer in range(1, options[f"{side[:3]}-depth"] + 1):
             model.add_layer(side, layer)
     return {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in model.tensors.items()}
-
-
-def _numbered(lines: Sequence[str], tokens: Sequence[str]) -> TokenArray:
-    numbers = {token: number for number, token in enumerate(tokens)}
-    unknown = numbers[UNKNOWN]
-    ids = (numbers.get(piece, unknown) for line in lines for piece in (*line.split(" "), END))
-    return TokenArray.of(np.fromiter(ids, np.int32), np.array([line.count(" ") + 2 for line in lines]))
 
 
 class _Primer:

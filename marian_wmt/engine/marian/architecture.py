@@ -50,9 +50,14 @@ _MARIAN_DEFAULTS: dict[str, Any] = _ALWAYS_NAMED | {
 }
 
 
+def complete_shape(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Give every option of the architecture, with Marian's default where `options` lacks it."""
+    return {name: options.get(name, default) for name, default in _MARIAN_DEFAULTS.items()}
+
+
 def shape_of(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Pick from the settings in a model's file those that a training needs to build the same model."""
-    values = {name: stored.get(name, default) for name, default in _MARIAN_DEFAULTS.items()}
+    values = complete_shape(stored)
     return {name: v for name, v in values.items() if name in _ALWAYS_NAMED or v != _MARIAN_DEFAULTS[name]}
 
 

@@ -16,6 +16,8 @@ from marian_wmt.core.files import replacing
 from marian_wmt.engine import weights
 
 MODEL = "model.npz"
+BUILTIN_FORMAT = "builtin-trainer-format"
+"""The option under which the built-in trainer marks its saves with their format."""
 _PARTS = ("", ".yml", ".progress.yml", ".optimizer.npz")
 """What follows the name of a save's weights, in the order in which Marian writes them."""
 
@@ -31,6 +33,8 @@ class SavedState:
     half_precision: bool
     workspace: int
     padded_size: int
+    is_builtin: bool = False
+    """Whether the built-in trainer saved it. Neither trainer reads the other's optimiser state."""
 
     def usable_devices(self, available: int) -> int:
         """The most devices among which Marian can divide these weights evenly."""
@@ -56,7 +60,7 @@ def numbered(folder: Path) -> dict[int, Path]:
 
 def saved_update(model: Path) -> int | None:
     """The update at which `model` and its training state were saved, unless the save was cut short."""
-    _, _, progress, optimizer = parts = _parts(model)
+    _, _, progress, optimizer = parts = save_files(model)
     try:
         state = yaml.safe_load(progress.read_bytes())
         whole = "seed-corpus" in state and zipfile.is_zipfile(model) and zipfile.is_zipfile(optimizer)
@@ -78,16 +82,16 @@ def restore(folder: Path) -> SavedState | None:
         if later > update or not zipfile.is_zipfile(path):
             _delete(path, "*")
     if not update:
-        for part in _parts(latest):
+        for part in save_files(latest):
             part.unlink(missing_ok=True)
         return None
     if saves[update] != latest:
-        for saved, part in zip(_parts(saves[update]), _parts(latest), strict=True):
+        for saved, part in zip(save_files(saves[update]), save_files(latest), strict=True):
             with replacing(part) as partial:
                 shutil.copyfile(saved, partial)
-    options = yaml.load(_parts(latest)[1].read_bytes(), yaml.BaseLoader)
+    options = yaml.load(save_files(latest)[1].read_bytes(), yaml.BaseLoader)
     half = options["precision"][0] == "float16"
-    return SavedState(update, half, int(options["workspace"]), padded_size(latest, half))
+    return SavedState(update, half, int(options["workspace"]), padded_size(latest, half), BUILTIN_FORMAT in options)
 
 
 def prune(folder: Path, resumed: int, before: int, keep: KeepCheckpoints) -> None:
@@ -144,7 +148,8 @@ def store_as_float16(model: Path) -> None:
         np.savez(partial, **{name: halved(archive[name]) for name in archive.files})
 
 
-def _parts(model: Path) -> list[Path]:
+def save_files(model: Path) -> list[Path]:
+    """The files of one save: its weights, its options, its progress and its optimiser's state."""
     return [model.with_name(model.name + ending) for ending in _PARTS]
 
 

@@ -20,6 +20,7 @@ from marian_wmt.engine.marian.process import (
     has_tensor_cores,
 )
 from marian_wmt.engine.marian.settings import CorpusSize, TrainingSettings, fit_schedule, pairs_per_update
+from marian_wmt.engine.trainer import support
 
 INITIAL_WEIGHTS = "model.npz.initial.npz"
 """The tensors that we compute for a new training. Marian initialises all others at random."""
@@ -67,7 +68,9 @@ def training_config(
 
     The config must be complete, because Marian takes what it omits from the previous run.
     """
-    if saved:
+    if is_builtin := uses_builtin(settings, hardware, saved):
+        hardware = Hardware(min(hardware.cores, support.most_threads(settings.options)))
+    elif saved:
         hardware = first_devices(hardware, saved.usable_devices(device_count(hardware)))
     config: Options = {
         "shuffle": "data" if data.pairs <= SHUFFLED_IN_MEMORY else "batches",
@@ -88,7 +91,7 @@ def training_config(
     }
     if data.blocks:
         config |= {"shuffle": "batches", "maxi-batch": data.blocks.maxi_batch}
-    if not saved and (initial := _initial_weights(settings, data, hardware)):
+    if not saved and (initial := _initial_weights(settings, data, needs_padding(hardware) and not is_builtin)):
         config["pretrained-model"] = initial
     if len(hardware.gpus) == 1:
         config.setdefault("no-nccl", True)  # there is nothing to exchange, and NCCL can fail to start
@@ -100,6 +103,11 @@ def training_config(
     if delay != 1 or "optimizer-delay" in config:
         config["optimizer-delay"] = delay
     return config
+
+
+def uses_builtin(settings: TrainingSettings, hardware: Hardware, saved: SavedState | None) -> bool:
+    """Whether the built-in trainer does a training. A resumed one stays with the trainer that began it."""
+    return saved.is_builtin if saved else settings.is_builtin(hardware)
 
 
 def schedule(settings: TrainingSettings, data: TrainingData) -> Options:
@@ -127,10 +135,10 @@ def needs_padding(hardware: Hardware) -> bool:
     return 64 % device_count(hardware) != 0
 
 
-def _initial_weights(settings: TrainingSettings, data: TrainingData, hardware: Hardware) -> str | None:
-    if data.parent and not needs_padding(hardware):
+def _initial_weights(settings: TrainingSettings, data: TrainingData, is_padded: bool) -> str | None:
+    if data.parent and not is_padded:
         return str(data.parent.absolute())
-    if settings.prime or settings.carry_bias is not None or needs_padding(hardware):
+    if settings.prime or settings.carry_bias is not None or is_padded:
         return INITIAL_WEIGHTS
     return None
 

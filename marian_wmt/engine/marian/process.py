@@ -126,6 +126,14 @@ class Marian:
             raise log.failure(tool, process.returncode)
 
 
+class BuiltinTrainer(Marian):
+    """The built-in trainer, which is started and stopped as `marian train` is."""
+
+    def command(self, *arguments: str) -> list[str]:
+        """The command line that runs the trainer with Marian's `arguments`."""
+        return [sys.executable, "-P", "-m", "marian_wmt.engine.trainer", str(os.getpid()), *arguments]
+
+
 _located = cache(Image.located)
 
 
@@ -155,6 +163,12 @@ def _environment(options: Mapping[str, Any], hardware: Hardware) -> dict[str, st
 def config_text(options: Mapping[str, Any]) -> str:
     """Write `options` as a config file. Its values are JSON, which is YAML that no parser has to guess at."""
     return "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in options.items())
+
+
+def read_config(path: Path) -> Options:
+    """Read a file that `config_text` wrote."""
+    lines = (line.partition(": ") for line in path.read_text(encoding="utf-8").split("\n") if line)
+    return {name: json.loads(value) for name, _, value in lines}
 
 
 def device_options(hardware: Hardware) -> Options:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from marian_wmt.core.errors import UserError, suggest
+from marian_wmt.core.hardware import Hardware
 from marian_wmt.engine.ct2.conversion import unsupported_option
 from marian_wmt.engine.marian.process import EngineError, Marian, Options
+from marian_wmt.engine.trainer import support
 from marian_wmt.engine.weights import is_pre_norm
 
 DEFAULTS: Options = {
@@ -63,6 +65,8 @@ class TrainingSettings:
     """On a small corpus, training continues past the epoch limit until it has made this many updates."""
     carry_bias: float | None = None
     """The initial bias of every Highway gate."""
+    trainer: str = "marian"
+    """`marian`, `builtin`, or `auto`, which takes the built-in trainer where it can and there is no GPU."""
     beside_decoder: bool = False
     """Whether checkpoints are decoded on the same devices while the training runs."""
 
@@ -72,11 +76,27 @@ class TrainingSettings:
         options = DEFAULTS | dict(written)
         _check_options(options)
         prime, least, bias = (options.pop(name, None) for name in ("prime", "min-updates", "carry-bias"))
+        trainer = options.pop("trainer", "marian")
+        _check_trainer(options, trainer)
         if bias is not None:
             _check_highway(options, bias)
         if prime:
             _check_priming(options)
-        return cls(options, bool(prime), least and math.ceil(least), bias)
+        return cls(options, bool(prime), least and math.ceil(least), bias, trainer)
+
+    @property
+    def allows_builtin(self) -> bool:
+        """Whether the built-in trainer may do this training, and can."""
+        return self.trainer != "marian" and not support.unsupported(self.options)
+
+    def is_builtin(self, hardware: Hardware) -> bool:
+        """Whether the built-in trainer begins this training on `hardware`."""
+        from marian_wmt.core.kernel_store import AVX2, cpu_level
+
+        if self.trainer == "builtin" and cpu_level() != AVX2:
+            raise UserError("the built-in trainer needs a CPU with AVX2. Set `trainer` to auto.")
+        is_wanted = self.trainer == "builtin" or not hardware.gpus
+        return self.allows_builtin and is_wanted and cpu_level() == AVX2
 
     def with_options(self, options: Mapping[str, Any]) -> "TrainingSettings":
         """The same settings with some of Marian's options changed."""
@@ -121,6 +141,13 @@ def _check_options(options: Options) -> None:
         raise UserError("Marian decodes pre-norm models to garbage. Remove `transformer-preprocess`.")
     if not limits(options.get("after", 0)) and not options["early-stopping"]:
         raise UserError("the training would never end. Set Marian's `after` or `early-stopping`.")
+
+
+def _check_trainer(options: Options, trainer: object) -> None:
+    if trainer not in ("auto", "builtin", "marian"):
+        raise UserError(f"`trainer` must be auto, builtin or marian, not {trainer!r}.")
+    if trainer == "builtin" and (found := support.unsupported(options)):
+        raise UserError(f"the built-in trainer does not support {found}. Set `trainer` to auto or marian.")
 
 
 def _check_highway(options: Options, bias: object) -> None:

@@ -1,4 +1,4 @@
-"""Train a model with Marian, resume it safely, and check that Marian did the work that it reports."""
+"""Run Marian or the built-in trainer, resume it safely, and check that it did the work that it reports."""
 
 import math
 import shutil
@@ -22,11 +22,12 @@ from marian_wmt.engine.marian.config import (
     first_devices,
     needs_padding,
     training_config,
+    uses_builtin,
 )
-from marian_wmt.engine.marian.process import EngineError, Marian, Options
+from marian_wmt.engine.marian.process import BuiltinTrainer, EngineError, Marian, Options
 from marian_wmt.engine.marian.settings import CorpusSize, TrainingSettings, limits
 from marian_wmt.engine.marian.tensorboard_events import EventFile
-from marian_wmt.engine.marian.training_log import EpochEnd, Update, Validation
+from marian_wmt.engine.marian.training_log import EpochEnd, Finish, LatestSave, Update, Validation
 
 LOG = "marian.log"
 MAX_OVERFLOWS = 10
@@ -68,11 +69,13 @@ def train(
     """
     saved = checkpoints.restore(folder)
     config = training_config(settings, data, hardware, saved)
+    if is_builtin := uses_builtin(settings, hardware, saved):
+        marian = BuiltinTrainer()
     if config.get("pretrained-model") == INITIAL_WEIGHTS:
         import numpy as np
 
         tensors = dict(_initial_tensors(settings, data, primed))
-        if needs_padding(hardware):
+        if needs_padding(hardware) and not is_builtin:
             size = _padded_size(marian, settings, data, folder, hardware, bool(config.get("fp16")))
             tensors |= _padding(size, device_count(hardware))
         if tensors:
@@ -217,8 +220,6 @@ class _LogWatcher:
     def read(self, line: str) -> None:
         """Store one line of Marian's log, and act on what it reports."""
         print(line, file=self.log)
-        self.has_finished |= line.endswith("] Training finished")
-        self.began_last_save |= self.has_finished and f"Saving training checkpoint to {MODEL} " in line
         match training_log.parse(line):
             case Update() as event:
                 self._advance(event)
@@ -233,6 +234,10 @@ class _LogWatcher:
                         f"Marian saw {seen:,} of {self.data.pairs:,} pairs in an epoch. "
                         f"Look for the cause in {self.folder / LOG}."
                     )
+            case Finish():
+                self.has_finished = True
+            case LatestSave():
+                self.began_last_save = self.has_finished
             case None:
                 return
         self.on_progress(self.state)

@@ -43,7 +43,17 @@ class EpochEnd:
     pairs: int
 
 
-def parse(line: str) -> Update | Validation | EpochEnd | None:
+@dataclass(frozen=True)
+class Finish:
+    """The line of the log that says that the training has reached its end."""
+
+
+@dataclass(frozen=True)
+class LatestSave:
+    """The line of the log that says that `model.npz` is being written, with its training state."""
+
+
+def parse(line: str) -> Update | Validation | EpochEnd | Finish | LatestSave | None:
     """The event that `line` reports, if any."""
     if found := _VALIDATION.search(line):
         return Validation(_count(found[1]), found[2], float(found[3]))
@@ -53,7 +63,9 @@ def parse(line: str) -> Update | Validation | EpochEnd | None:
         return Update(epoch, update, sentences, float(found[4]), float(found[5]), rate)
     if found := _EPOCH.search(line):
         return EpochEnd(_count(found[1]))
-    return None
+    if line.endswith("] Training finished"):
+        return Finish()
+    return LatestSave() if "Saving training checkpoint to model.npz " in line else None
 
 
 def _count(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Train a model with Marian, after a helper step has encoded its data."""
+"""Train a model, after a helper step has encoded its data."""
 
 from dataclasses import replace
 from functools import partial
@@ -18,6 +18,7 @@ from marian_wmt.engine.marian.config import BlockOrder, TrainingData, schedule, 
 from marian_wmt.engine.marian.process import Marian, Options, config_text
 from marian_wmt.engine.marian.settings import CorpusSize, TrainingSettings, check_with_marian
 from marian_wmt.engine.marian.training import LOG, Tensors, TrainingState, train
+from marian_wmt.engine.trainer.support import most_threads, unsupported
 from marian_wmt.model.folder import ModelFolder
 from marian_wmt.steps.artifacts import Bitext, Language, Model, Pair, Pairs, Pieces, Training, Vocabulary
 from marian_wmt.training import blocks
@@ -225,8 +226,9 @@ class Train(Step[Training]):
         if options.get("mini-batch-fit"):
             return Resources(cores=_MOST_DEVICES, gpus=_MOST_DEVICES, long=True)
         words = int(options.get("mini-batch-words", 1000))
-        threads = min(words // _WORDS_PER_THREAD, _MOST_DEVICES)
-        return Resources(cores=max(1, threads), gpus=max(1, words // _WORDS_PER_GPU), long=True)
+        threads = most_threads(options) if self.training.allows_builtin else max(1, words // _WORDS_PER_THREAD)
+        gpus = 0 if self.training.trainer == "builtin" else max(1, words // _WORDS_PER_GPU)
+        return Resources(cores=min(threads, _MOST_DEVICES), gpus=gpus, long=True)
 
     def neutral_settings(self) -> tuple[str, ...]:
         return ("init.beam", "init.normalize")
@@ -245,6 +247,10 @@ class Train(Step[Training]):
 
     def preview(self, hardware: Hardware) -> str:
         settings, data, notes = self.training, self._planned_data(), ""
+        if settings.is_builtin(hardware):
+            notes += "# The built-in trainer reads this config in Marian's place.\n"
+        elif settings.trainer == "auto" and (found := unsupported(settings.options)):
+            notes += f"# Marian trains, because the built-in trainer does not support {found}.\n"
         if schedule(settings, data):
             notes += "# Its counts of updates are guesses until the data is encoded.\n"
         if self.data.blocks:

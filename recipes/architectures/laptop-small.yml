@@ -1,0 +1,24 @@
+# What one core trains in minutes. Without a GPU, the built-in trainer does it.
+trainer: auto
+prime: true
+enc-depth: 2
+dec-depth: 2
+dim-emb: 128
+transformer-dim-ffn: 512
+transformer-heads: 4
+transformer-dropout: 0.1
+max-length: 200
+
+learn-rate: 0.002
+lr-warmup: 60
+mini-batch-words: 600
+min-updates: 1000
+
+disp-freq: 1%
+save-freq: 5%
+valid-freq: 10%
+
+# Only Marian reads these.
+lr-decay-inv-sqrt: [10%]
+mini-batch: 300
+maxi-batch: 100
