@@ -91,7 +91,9 @@ def restore(folder: Path) -> SavedState | None:
                 shutil.copyfile(saved, partial)
     options = yaml.load(save_files(latest)[1].read_bytes(), yaml.BaseLoader)
     half = options["precision"][0] == "float16"
-    return SavedState(update, half, int(options["workspace"]), padded_size(latest, half), BUILTIN_FORMAT in options)
+    return SavedState(
+        update, half, int(options["workspace"]), padded_size(latest, half), BUILTIN_FORMAT in options
+    )
 
 
 def prune(folder: Path, resumed: int, before: int, keep: KeepCheckpoints) -> None:

@@ -91,7 +91,9 @@ def training_config(
     }
     if data.blocks:
         config |= {"shuffle": "batches", "maxi-batch": data.blocks.maxi_batch}
-    if not saved and (initial := _initial_weights(settings, data, needs_padding(hardware) and not is_builtin)):
+    if not saved and (
+        initial := _initial_weights(settings, data, needs_padding(hardware) and not is_builtin)
+    ):
         config["pretrained-model"] = initial
     if len(hardware.gpus) == 1:
         config.setdefault("no-nccl", True)  # there is nothing to exchange, and NCCL can fail to start

@@ -103,7 +103,9 @@ def normalise_backward(
             total, along = total + scaled, along + scaled * standard
         mean, slope = _total(total) / width, _total(along) / width
         for at in range(0, width, LANES):
-            passed = (load(incoming + at) * load(scale + at) - mean - load(values + at) * slope) * factors[row]
+            passed = (load(incoming + at) * load(scale + at) - mean - load(values + at) * slope) * factors[
+                row
+            ]
             store(incoming + at, passed)
             dropped = passed * load(kept + at)
             store(values + at, dropped)
@@ -206,7 +208,9 @@ def _product(
             store(result + (other * result_step + at), below)
 
 
-def _dot_rows(result: Pointer, left: Pointer, right: Pointer, width: int, sizes: Any, scratch: Pointer) -> None:
+def _dot_rows(
+    result: Pointer, left: Pointer, right: Pointer, width: int, sizes: Any, scratch: Pointer
+) -> None:
     """Multiply each row of `left` with each of `right`. `sizes` are left's rows, their length, and right's."""
     rows, head, count = sizes
     padded = -(-count // LANES) * LANES
@@ -270,7 +274,9 @@ def attend_backward(
         for column in range(0, width, head):
             here, there = query * width + column, key * width + column
             incoming = _start(gradient) + here
-            _product(_start(of.values) + there, width, shares, by_column, incoming, width, (count, rows, head))
+            _product(
+                _start(of.values) + there, width, shares, by_column, incoming, width, (count, rows, head)
+            )
             _dot_rows(errors, incoming, _start(given.values) + there, width, (rows, head, count), scratch)
             for start in range(0, rows * padded, padded):
                 weighted = splat(0.0)

@@ -146,7 +146,9 @@ class BatchPass:
 
         return inputs @ matrix, backward
 
-    def _connect(self, names: tuple[str, str], states: Floats32, branch: Floats32, back: Backward) -> Floats32:
+    def _connect(
+        self, names: tuple[str, str], states: Floats32, branch: Floats32, back: Backward
+    ) -> Floats32:
         """End a sublayer with the bias and the layer norm in `names`, and put all of it on the tape."""
         tensors = names[0], f"{names[1]}_scale", f"{names[1]}_bias"
         affine, mask = np.concatenate([self._weights[name] for name in tensors]), self._mask(len(states))

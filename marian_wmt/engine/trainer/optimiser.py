@@ -45,7 +45,14 @@ class Optimiser:
         step = np.float32(rate * math.sqrt(1 - MEMORY**number) / (1 - MOMENTUM**number))
         for name in names:
             gradient = summed([part.dense[name] for part in parts])
-            _adam(self._weights[name].ravel(), gradient.ravel(), self.state[name], step, np.float32(MOMENTUM), np.float32(MEMORY))
+            _adam(
+                self._weights[name].ravel(),
+                gradient.ravel(),
+                self.state[name],
+                step,
+                np.float32(MOMENTUM),
+                np.float32(MEMORY),
+            )
 
     def _embeddings(self, name: str, parts: Sequence[Gradients], number: int, rate: float) -> None:
         table, (squares, last_used) = self._weights[name], self.state[name]

@@ -20,7 +20,9 @@ FORMAT = 1
 def save_model(path: Path, options: Mapping[str, Any], parameters: Parameters) -> None:
     """Write the weights alone, as a model that every engine reads."""
     with replacing(path) as partial:
-        weights.save_weights(partial, complete_shape(options) | {"dim-vocabs": options["dim-vocabs"]}, parameters)
+        weights.save_weights(
+            partial, complete_shape(options) | {"dim-vocabs": options["dim-vocabs"]}, parameters
+        )
 
 
 def save_checkpoint(

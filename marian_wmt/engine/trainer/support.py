@@ -43,7 +43,9 @@ def unsupported(options: Mapping[str, Any]) -> str | None:
         if not isinstance(options.get(name), int | float) or options[name] <= 0:
             return f"a training without `{name}`"
     widths = [hidden_width(options, side) for side in ("encoder", "decoder")]
-    if options["dim-emb"] % (LANES * options["transformer-heads"]) or any(n % options["dim-emb"] for n in widths):
+    if options["dim-emb"] % (LANES * options["transformer-heads"]) or any(
+        n % options["dim-emb"] for n in widths
+    ):
         return f"heads whose width is no multiple of {LANES}, or feed-forward layers no multiple of `dim-emb`"
     if not (options.get("tied-embeddings") or options.get("tied-embeddings-all")):
         return "an output layer that is not tied to the embeddings"

@@ -226,7 +226,9 @@ class Train(Step[Training]):
         if options.get("mini-batch-fit"):
             return Resources(cores=_MOST_DEVICES, gpus=_MOST_DEVICES, long=True)
         words = int(options.get("mini-batch-words", 1000))
-        threads = most_threads(options) if self.training.allows_builtin else max(1, words // _WORDS_PER_THREAD)
+        threads = (
+            most_threads(options) if self.training.allows_builtin else max(1, words // _WORDS_PER_THREAD)
+        )
         gpus = 0 if self.training.trainer == "builtin" else max(1, words // _WORDS_PER_GPU)
         return Resources(cores=min(threads, _MOST_DEVICES), gpus=gpus, long=True)
 
