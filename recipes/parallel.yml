@@ -5,6 +5,7 @@ target: en
 settings:
   vocab_size: auto
   max_vocab_size: 32k
+  vocab_scale: 1
   source_vocab_scale: 1
   byte_fallback: true
   augment: true  # typos and placeholders
@@ -22,13 +23,13 @@ presets:
     augment: false
     language_id: off
   cpu:
-    arch: primed-small
-    length: 6e,9000u  # the epochs suit the data, and the updates bound the time
-    max_vocab_size: 8k
-    source_vocab_scale: 2  # source pieces cost no time; target pieces do
+    arch: [laptop-small, laptop-medium, laptop-large]  # the largest that the training is long enough for
+    length: 12e,25Mt  # the epochs suit the data, and the target pieces bound the time
+    max_vocab_size: 24k
+    vocab_scale: 2  # with a sampled softmax, more pieces cost no time, and whole words are learnt sooner
+    source_vocab_scale: 1.25
     byte_fallback: extra
     max_length: 200  # a small corpus has a small vocabulary, and so long lines
-    average: 16
   medium:  # from here on, trainings stop early, so their best checkpoints are not their last
     arch: primed-large
     length: 20e,100000u
@@ -52,7 +53,7 @@ presets:
 steps:
   clean:    {do: clean, data: train, language_id: $language_id}
   vocab:    {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size,
-             first_scale: $source_vocab_scale, byte_fallback: $byte_fallback}
+             scale: $vocab_scale, first_scale: $source_vocab_scale, byte_fallback: $byte_fallback}
   training: {do: train, data: clean, arch: $arch, marian: {after: $length, max-length: $max_length}, augment: $augment}
   final:    {do: checkpoint, of: training, average: $average, point: $point, beam: $beam}
   fixed:    {do: numbers, model: final}

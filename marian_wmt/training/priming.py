@@ -1,11 +1,12 @@
 """Priming: compute a Transformer's initial weights from its training data, in place of random ones.
 
 A Transformer spends its first epochs learning which words translate each other and where to attend. Here
-the embeddings come from co-occurrence counts, the self-attention heads look at neighbouring positions, and
+the embeddings come from co-occurrence counts and spelling, the self-attention heads look at neighbouring positions, and
 the cross-attention copies what it sees. Marian initialises every other tensor at random.
 """
 
 import math
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -37,6 +38,8 @@ _WEAKER = 0.7
 """The weight of translations and of second neighbours, against the next ones."""
 _OWN_SIDE = 0.5
 """The weight of a source piece's neighbours, against its translations."""
+_SPELLING, _SPELLING_WIDTH = 1.0, 512
+"""The weight of a piece's spelling against its neighbours, and the columns that describe it."""
 _POWER_STEPS, _SPARE_DIRECTIONS = 3, 30
 
 
@@ -49,7 +52,7 @@ def primed_weights(
     """
     source, target = map(numbered, zip(*pairs, strict=True), tokens)
     model = _Primer(options)
-    model.embed(source, target, (len(tokens[0]), len(tokens[1])))
+    model.embed(source, target, tokens)
     for side in ("encoder", "decoder"):
         for layer in range(1, options[f"{side[:3]}-depth"] + 1):
             model.add_layer(side, layer)
@@ -70,10 +73,11 @@ class _Primer:
         self._positions = position_encodings(self._width, _USUAL_LENGTH)
         self.tensors: dict[str, Floats32] = {}
 
-    def embed(self, source: TokenArray, target: TokenArray, sizes: tuple[int, int]) -> None:
+    def embed(self, source: TokenArray, target: TokenArray, tokens: Sequence[Sequence[str]]) -> None:
         """Compute the embeddings and the output's bias."""
+        sizes = list(map(len, tokens))
         content = np.setdiff1d(np.arange(self._width), [self._sines, self._cosines])
-        sides = bilingual_vectors(source, target, sizes, len(content), self._rng)
+        sides = bilingual_vectors(source, target, tokens, len(content), self._rng)
         counts = np.bincount(target.ids, minlength=sizes[1])
         named = dict(zip(("encoder_Wemb", "decoder_Wemb"), sides, strict=True))
         if self._options.get("tied-embeddings-all") or self._options.get("tied-embeddings-src"):
@@ -128,13 +132,18 @@ class _Primer:
 
 
 def bilingual_vectors(
-    source: TokenArray, target: TokenArray, sizes: tuple[int, int], width: int, rng: np.random.Generator
+    source: TokenArray,
+    target: TokenArray,
+    tokens: Sequence[Sequence[str]],
+    width: int,
+    rng: np.random.Generator,
 ) -> tuple[Floats32, Floats32]:
     """Compute a unit vector of `width` dimensions for each source piece and each target piece.
 
-    A target piece is described by its neighbours and by the source pieces that it translates. A source piece
-    lies where its translations do, moved a little by its own neighbours.
+    A target piece is described by its neighbours, its spelling and the source pieces that it translates. A
+    source piece lies where its translations do, moved a little by its own neighbours and spelling.
     """
+    sizes = len(tokens[0]), len(tokens[1])
     table = learn_table(source, target, sizes)
     source_counts, target_counts = (
         np.bincount(side.ids, minlength=size) for side, size in zip((source, target), sizes, strict=True)
@@ -150,10 +159,12 @@ def bilingual_vectors(
     near = np.add(*_neighbours(target.ids, target_ranks, 2))
     links = _counts(table.columns, source_ranks[table.sources], sizes[1], table.counts)
     views = [_ppmi(before), _ppmi(after), _WEAKER * _ppmi(near), _WEAKER * _ppmi(links)]
+    views.append(_SPELLING * _spellings(tokens[1]))
     targets = _truncated_svd(np.hstack(views), target_weights, width, rng)
 
     translated = translated_vectors(table, targets)
     views = [translated, *(_OWN_SIDE * _ppmi(n) for n in _neighbours(source.ids, source_ranks, 1))]
+    views.append(_OWN_SIDE * _SPELLING * _spellings(tokens[0]))
     sources = _truncated_svd(np.hstack(views), source_weights, width, rng)
     left, _, right = np.linalg.svd((sources * source_weights[:, None]).T @ translated)
     return unit_rows(sources @ left @ right + _OWN_SIDE * translated), targets
@@ -175,6 +186,17 @@ def _counts(pieces: Ids, contexts: Ints, size: int, weights: Floats32 | None = N
 def _neighbours(ids: Ids, ranks: Ints, distance: int) -> tuple[Floats32, Floats32]:
     earlier, later = ids[:-distance], ids[distance:]
     return _counts(later, ranks[earlier], len(ranks)), _counts(earlier, ranks[later], len(ranks))
+
+
+def _spellings(tokens: Sequence[str]) -> Floats32:
+    """Describe each piece by its character n-grams, which are hashed into a few hundred signed columns."""
+    rows = np.zeros((len(tokens), _SPELLING_WIDTH), np.float32)
+    for row, token in zip(rows, tokens, strict=True):
+        text = token.lower()
+        for gram in (text[start : start + n] for n in (2, 3, 4, 5) for start in range(len(text) - n + 1)):
+            sign, column = divmod(zlib.crc32(gram.encode()) % (2 * _SPELLING_WIDTH), _SPELLING_WIDTH)
+            row[column] += 2 * sign - 1
+    return unit_rows(rows)
 
 
 def _ppmi(counts: Floats32) -> Floats32:

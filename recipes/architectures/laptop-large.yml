@@ -1,10 +1,9 @@
 # What two cores train in an hour or more.
 extends: laptop-medium
-enc-depth: 4
 dim-emb: 256
-transformer-dim-ffn: 1024
+transformer-dim-ffn: 512
 transformer-heads: 8
 
-learn-rate: 0.0012
+learn-rate: 0.0013
 lr-warmup: 200
-mini-batch-words: 1200
+mini-batch-words: 1500

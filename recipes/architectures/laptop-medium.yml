@@ -2,9 +2,8 @@
 extends: laptop-small
 enc-depth: 3
 dim-emb: 192
-transformer-dim-ffn: 768
+transformer-dim-ffn: 384
 transformer-heads: 6
 
 learn-rate: 0.0015
 lr-warmup: 100
-mini-batch-words: 800

@@ -4,18 +4,18 @@ prime: true
 enc-depth: 2
 dec-depth: 2
 dim-emb: 128
-transformer-dim-ffn: 512
+transformer-dim-ffn: 256
 transformer-heads: 4
 transformer-dropout: 0.1
 max-length: 200
 
 learn-rate: 0.002
-lr-warmup: 60
-mini-batch-words: 600
-min-updates: 1000
+lr-warmup: 50
+mini-batch-words: 1000
+min-updates: 600
 
 disp-freq: 1%
-save-freq: 5%
+save-freq: 2%
 valid-freq: 10%
 
 # Only Marian reads these.

@@ -15,7 +15,7 @@ from marian_wmt.recipe.corpora import Generate
 from marian_wmt.recipe.tree import Tree
 from marian_wmt.steps.data.read import Read
 
-WORDS_PER_WEIGHT = 3
+WORDS_PER_WEIGHT = 4
 """A size is worth its cost if its training sees this many target pieces for each weight of its layers."""
 BYTES_PER_PIECE = 3.9
 NEWS_LINE_BYTES, DEMO_LINE_BYTES = 130, 42

@@ -22,6 +22,7 @@ def _symbol(text: str) -> str:
 _ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 SubwordScheme = Literal["sentencepiece", "bpe"]
 VocabularySize = Count | Literal["auto"]
+_NEWS_LINE_BYTES = 130
 
 
 class Subwords(Step[Vocabulary]):
@@ -40,6 +41,8 @@ class Subwords(Step[Vocabulary]):
     joint: bool | None = None
     """Left out, it is true unless the languages differ in scheme or size."""
     symbols: Annotated[tuple[Annotated[str, AfterValidator(_symbol)], ...], _ONE_OR_MORE] = ()
+    scale: Annotated[float, Field(ge=0.1, le=10)] = 1
+    """Multiplies each `auto` size."""
     first_scale: Annotated[float, Field(ge=0.1, le=10)] = 1
     """Multiplies the `auto` size of the first language, the source in parallel text, unless `joint`."""
 
@@ -69,7 +72,7 @@ class Subwords(Step[Vocabulary]):
 
     def _expected_size(self) -> int:
         lines = sum(min(corpus.expected_lines, self.sample) * len(corpus.languages) for corpus in self.data)
-        return suitable_size(lines * 130, self.max_size) or self.max_size  # a news sentence has 130 bytes
+        return suitable_size(lines * _NEWS_LINE_BYTES, self.max_size, self.scale) or self.max_size
 
     def _check(self, languages: tuple[str, ...]) -> None:
         for name in ("scheme", "size", "moses"):
@@ -87,7 +90,7 @@ class Subwords(Step[Vocabulary]):
         scheme = self.scheme[language] if isinstance(self.scheme, dict) else self.scheme
         size = self.size[language] if isinstance(self.size, dict) else self.size
         scaled = size == "auto" and not self.joint and language == self.data[0].languages[0]
-        return scheme, None if size == "auto" else size, self.first_scale if scaled else 1
+        return scheme, None if size == "auto" else size, self.scale * (self.first_scale if scaled else 1)
 
     def resources(self) -> Resources:
         """Ask for many cores, unless all is BPE, which learns on one."""

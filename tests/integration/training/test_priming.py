@@ -75,7 +75,8 @@ def test_a_source_piece_lies_nearest_to_its_translation():
     translation = np.array(chance.sample(range(60), 60), np.int32)
     source = TokenArray.of(np.array(chance.choices(range(60), k=8000), np.int32), np.full(1000, 8))
     rng = np.random.default_rng(1)
-    sources, targets = bilingual_vectors(source, source.renumbered(translation), (60, 61), 32, rng)
+    tokens = [[chr(65 + number) for number in range(size)] for size in (60, 61)]
+    sources, targets = bilingual_vectors(source, source.renumbered(translation), tokens, 32, rng)
     assert ((sources @ targets.T).argmax(axis=1) == translation).all()
     assert np.isfinite(targets).all()  # the last piece never occurs
 
