@@ -1,6 +1,6 @@
 """Estimate how long a plan takes, from the amount of text and the models' multiply-adds.
 
-The constants are CPU seconds on the reference machine, that of docs/figures.md. Those for GPUs are guesses.
+The constants are CPU seconds on the reference machine, which docs/running.md names.
 """
 
 import math
@@ -8,13 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from marian_wmt.core.hardware import Gpu, Hardware
+from marian_wmt.core.hardware import Hardware
 from marian_wmt.core.plan import Node, Plan
 from marian_wmt.core.step import Artifact, Step
 from marian_wmt.engine.marian.settings import TrainingSettings, limits
 from marian_wmt.preprocessing.subwords import suitable_size
-from marian_wmt.recipe.budget import sizes
+from marian_wmt.recipe.budget import rates, sizes
 from marian_wmt.recipe.budget.machine import Machine
+from marian_wmt.recipe.budget.rates import MultiplyAdds, speed_up
 from marian_wmt.runners.local import WORTH_A_RESTART_SECONDS, Scheduler
 from marian_wmt.steps.artifacts import Corpus, ImportedSystem, System, Vocabulary
 from marian_wmt.steps.artifacts.models import TrainedNetwork
@@ -22,12 +23,12 @@ from marian_wmt.steps.decoding.rerank import RerankedSystem
 from marian_wmt.steps.training.subwords import Subwords
 from marian_wmt.steps.training.train import Train
 
-START_SECONDS = 3.0
+START_SECONDS = 4.5
 """Starting the command, measuring the machine and publishing the results."""
 _TEXT_WORK = {
-    "clean": (0.8, 0.25),
-    "clean_shard": (0.8, 0.25),
-    "encode": (0.2, 0.3),
+    "clean": (0.4, 0.15),
+    "clean_shard": (0.4, 0.15),
+    "encode": (0.1, 0.27),
     "align": (0.4, 0.6),
     "bivec": (1.0, 3.0),
     "mine_search": (1.0, 4.0),
@@ -36,20 +37,21 @@ _TEXT_WORK = {
     "repair": (0.2, 0.2),
     "extend_vocabulary": (2.0, 1.5),
     "rerank": (3.0, 0),
-    "report": (1.0, 0),
+    "report": (0.8, 0),
 }
 """By kind of step: the seconds to start, and those for each megabyte of text. Other kinds only copy text."""
-_COPYING = (0.1, 0.05)
-_SUBWORDS, _AUGMENTING, _PRIMING = 1.0, 0.6, 1.2
+_COPYING = (0.05, 0.02)
+_AUGMENTING, _PRIMING = 0.4, 1.0
 """Seconds for each megabyte that is learnt from."""
+_SUBWORDS, _NEW_WORDS = 2.3, 0.8
+"""A vocabulary's seconds for one megabyte. They follow the distinct words, which grow with this power."""
 _ALIGNED_PAIRS, _PRIMING_PAIRS = 100_000, 200_000
 
-_MARIAN_RATE, _DECODER_RATE = 4.9e9, 70e9
-"""Multiply-adds of the forward pass that one core gets through in a second: in training, and in decoding."""
-_GPU_RATES = {9.0: 6e12, 8.6: 2.5e12, 8.0: 4e12, 7.5: 0.8e12, 7.0: 2e12, 0: 0.5e12}
-"""The same for a GPU in both, by the least compute capability."""
-_GPU_START, _GPU_LAYER_LATENCY, _GPU_WORD_LATENCY = 8.0, 0.004, 3e-5
-_SECONDS_PER_SAVED_WEIGHT = 2.5e-8
+_GPU_START = 8.0
+_READING, _BUILTIN_SAVING, _MARIAN_SAVING = 6e-9, 2e-8, 6e-8
+"""Seconds for each weight of a checkpoint."""
+_MARIAN_VALIDATING = 1.4
+"""How many times longer Marian takes to score and translate a piece of the dev set than to learn from one."""
 _LINE_OVERHEAD = 1e-4
 _RERANKED, _IN_WINDOWS = 5, 3
 """How many times longer a model translates with a reranker, and with documents' overlapping windows."""
@@ -109,7 +111,7 @@ class Costs:
             return self._training(step, share)
         start, per_megabyte = _TEXT_WORK.get(step.kind, _COPYING)
         text = per_megabyte * self._megabytes(step) + self._learning(step)
-        on_cores = (start + text / _speed_up(share.cores, 0.5)) / self._machine.core_speed
+        on_cores = (start + text / speed_up(share.cores, 0.5)) / self._machine.core_speed
         return on_cores + self._decoding(step, share)
 
     def _megabytes(self, step: Step[Any]) -> float:
@@ -130,7 +132,7 @@ class Costs:
     def _learning(self, step: Step[Any]) -> float:
         """The seconds of work on a sample of the text."""
         if isinstance(step, Subwords):
-            return _SUBWORDS * sum(self._size(corpus, step.sample) for corpus in step.data)
+            return _SUBWORDS * math.pow(sum(self._size(text, step.sample) for text in step.data), _NEW_WORDS)
         if step.kind == "encode" and (given := dict(step))["augment"]:
             return _AUGMENTING * self._size(given["data"], _ALIGNED_PAIRS)
         return 0
@@ -160,7 +162,7 @@ class Costs:
                 lines, work = given["data"].expected_lines, self._work(given["model"]) / 4
             case "replay" if not given["old_data"]:
                 lines = step.output().expected_lines * given["ratio"] / (1 + given["ratio"])
-                work = self._work(given["model"], 2)
+                work = self._work(given["model"], 1)
             case "interpolate":
                 return 10 * self._translating(given["dev"].expected_lines, self._work(given["of"], 1), share)
             case "checkpoint":
@@ -173,25 +175,22 @@ class Costs:
         training, average = given["of"], given["average"]
         searches = given["point"] == "best" and average not in training.windows
         windows = training.keep - average + 1 if searches else 0
-        reading = average * training.parameters * _SECONDS_PER_SAVED_WEIGHT / 4 / self._machine.core_speed
+        reading = average * training.parameters * _READING / self._machine.core_speed
         dev = self._translating(training.dev.expected_lines, self._work(training, 1), share) if windows else 0
         return float(reading + windows * (reading + dev))
 
     def _translating(self, lines: float, work: float, share: Hardware) -> float:
         """The seconds to translate `lines` at `work` multiply-adds for each piece."""
-        pieces, speed = lines * self._per_line, self._machine.core_speed
-        if share.gpus:
-            return _GPU_START + pieces * (work / _gpu_rate(share.gpus[0]) + _GPU_WORD_LATENCY) / len(
-                share.gpus
-            )
-        arithmetic = pieces * work / _DECODER_RATE / _speed_up(share.cores, 0.05)
-        return (0.4 + lines * _LINE_OVERHEAD + arithmetic) / speed
+        start = _GPU_START if share.gpus else (0.3 + lines * _LINE_OVERHEAD) / self._machine.core_speed
+        return start + lines * self._per_line * rates.decoding_seconds(work, self._machine, share)
 
     def _work(self, system: System | TrainedNetwork, beam: int | None = None) -> float:
         """The multiply-adds for each piece that a system translates, with `beam` or else with its own."""
         maker = self._maker(system)
         if isinstance(system, TrainedNetwork):
-            encoder, decoder = self._multiply_adds(TrainingSettings(system.shape), system.vocabulary)
+            encoder, decoder = MultiplyAdds.of(
+                TrainingSettings(system.shape), self._target_pieces(system.vocabulary)
+            )
             return encoder + (beam or getattr(maker, "beam", 4)) * decoder
         if isinstance(system, ImportedSystem):
             layers = (_RERANKED if "reranker" in system.layers else 1) * system.lent.checkpoints
@@ -207,59 +206,38 @@ class Costs:
     def _maker(self, artifact: Artifact) -> Step[Any]:
         return self._plan.nodes[artifact.key].step
 
-    def _multiply_adds(self, settings: TrainingSettings, vocabulary: Vocabulary) -> tuple[float, float]:
-        """Those of the encoder for one source piece, and of the decoder for one target piece."""
-        width, hidden, encoders, _ = settings.dimensions
-        encoder = encoders * (4 * width * width + 2 * width * hidden)
-        return encoder, sizes.layer_weights(settings) - encoder + width * self._target_pieces(vocabulary)
-
     def _target_pieces(self, vocabulary: Vocabulary) -> int:
         """The size of the output layer. An automatic one follows the text's bytes, which are known here."""
         maker = self._maker(vocabulary)
         if not (isinstance(maker, Subwords) and maker.size == "auto"):
             return vocabulary.expected_pieces
         text = 1e6 * sum(self._size(corpus, maker.sample) for corpus in maker.data)
-        return suitable_size(round(text / (1 if vocabulary.shared else 2)), maker.max_size)
+        return suitable_size(round(text / (1 if vocabulary.shared else 2)), maker.max_size, maker.scale)
 
     def _training(self, step: Train, share: Hardware) -> float:
         settings, speed = step.training, self._machine.core_speed
         words = sizes.words_seen(settings, step.data.expected_lines, self._per_line)
         batch = sizes.words_per_update(settings, self._per_line)
-        encoder, decoder = self._multiply_adds(settings, step.vocab)
-        per_word = self._seconds_per_word(settings, encoder + decoder, batch, share)
+        pieces, dev_lines = self._target_pieces(step.vocab), step.dev.expected_lines
+        decoding_dev = self._translating(dev_lines, sum(MultiplyAdds.of(settings, pieces)), share)
         saves, validations = (_times(settings, name, words, batch) for name in ("save-freq", "valid-freq"))
-        dev_lines = step.dev.expected_lines
-        validating = dev_lines * self._per_line * per_word
-        scoring = len(step.windows) * self._translating(dev_lines, encoder + decoder, share)
-        weights = settings.parameters(self._target_pieces(step.vocab))
-        saving = weights * _SECONDS_PER_SAVED_WEIGHT / speed + scoring
+        if settings.is_builtin(share):
+            learning = rates.builtin_seconds(settings, words, batch, self._machine, share)
+            validating, per_weight = validations * 2 * decoding_dev, _BUILTIN_SAVING
+        else:
+            per_word = rates.marian_seconds(settings, pieces, batch, self._machine, share)
+            learning, per_weight = words * per_word, _MARIAN_SAVING
+            validating = (validations + 0.5) * _MARIAN_VALIDATING * dev_lines * self._per_line * per_word
+        saving = settings.parameters(pieces) * per_weight / speed + len(step.windows) * decoding_dev
         priming = _PRIMING * self._size(step.data, _PRIMING_PAIRS) if settings.prime and not step.init else 0
         start = (1 + priming) / speed + (_GPU_START if share.gpus else 0)
-        return start + words * per_word + saves * saving + validations * validating
-
-    def _seconds_per_word(
-        self, settings: TrainingSettings, work: float, batch: float, share: Hardware
-    ) -> float:
-        if share.gpus:
-            latency = _GPU_LAYER_LATENCY * sum(settings.dimensions[2:]) / batch
-            return work / _gpu_rate(share.gpus[0]) / _speed_up(len(share.gpus), 0.05) + latency
-        threads = _speed_up(share.cores, min(0.5, 0.02 + 100 / batch))
-        return work / _MARIAN_RATE / threads / self._machine.core_speed
+        return start + learning + saves * saving + validating
 
 
 def _times(settings: TrainingSettings, interval: str, words: float, batch: float) -> float:
     """Count how often a training saves or validates, by the option that gives the `interval`."""
     written = str(settings.options.get(interval, "10000u"))
     if written.endswith("%"):
-        return 1 + min(100 / max(float(written[:-1]), 1e-6), words / batch)
+        return 0.5 + min(100 / max(float(written[:-1]), 1e-6), words / batch)
     every = limits(written)
     return 1 + words / (every.get("t") or every.get("u", math.inf) * batch)
-
-
-def _speed_up(devices: int, serial: float) -> float:
-    """Amdahl's law: how much faster work gets on `devices`, if the share `serial` of it cannot be divided."""
-    return devices / (1 + serial * (devices - 1))
-
-
-def _gpu_rate(gpu: Gpu) -> float:
-    return next(rate for least, rate in _GPU_RATES.items() if gpu.capability >= least)

@@ -19,7 +19,7 @@ from marian_wmt.core.progress import duration
 from marian_wmt.core.store import Store
 from marian_wmt.recipe.budget import sizes
 from marian_wmt.recipe.budget.costs import Costs, Timing
-from marian_wmt.recipe.budget.machine import Machine, compiling_seconds
+from marian_wmt.recipe.budget.machine import Machine
 from marian_wmt.recipe.budget.scaling import Scaler, StepChanges, changed
 from marian_wmt.recipe.corpora import Corpora
 from marian_wmt.recipe.planning import RecipePlan, make_plan
@@ -83,7 +83,7 @@ class Budget:
         asked = BudgetFit(recipe.minutes, machine, self._scaler.usual, keys)
         recalled = self._recall(asked)
         self._is_recalled = bool(recalled)
-        self._fit = recalled or self._search(replace(asked, machine=self._machine(asked, plan)))
+        self._fit = recalled or self._search(replace(asked, machine=self._measured(machine, plan)))
         self.recipe = changed(recipe, self._fit.changes, self._fit.sizes)
 
     def save(self) -> None:
@@ -103,15 +103,15 @@ class Budget:
                 return replace(fit, plan=asked.plan)
         return None
 
-    def _machine(self, asked: BudgetFit, plan: RecipePlan) -> Machine:
-        """Give the machine that the folder began on. Only another budget on other devices measures again."""
-        for fit in reversed(self._stored):
-            if fit.minutes == asked.minutes:
-                return fit.machine
-        for fit in reversed(self._stored):
-            if fit.machine.is_like(asked.machine):
-                return replace(fit.machine, compiling=compiling_seconds())
-        return replace(asked.machine.measured(trains_here=False), compiling=compiling_seconds())
+    def _measured(self, machine: Machine, plan: RecipePlan) -> Machine:
+        """Give `machine` its speeds. Those that the folder has for the same devices are kept."""
+        earlier = next((fit.machine for fit in reversed(self._stored) if fit.machine.is_like(machine)), None)
+        threads = sum(
+            node.step.resources().cores
+            for node in plan.nodes.values()
+            if isinstance(node.step, Train) and node.step.training.is_builtin(self._job_share(node))
+        )
+        return machine.measured(threads, earlier)
 
     def _search(self, asked: BudgetFit) -> BudgetFit:
         """Find the most work that fits: first with the sizes that suit it, and then for those sizes."""

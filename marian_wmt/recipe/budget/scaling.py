@@ -19,6 +19,10 @@ LEAST_UPDATES, LEAST_LINES = 100, 1000
 MOST_EPOCHS, MOST_GROWTH = 40, 5
 """A training grows to at most 40 epochs, and to at most 5 times as many as its recipe allows."""
 MOST_WARM_UP = 0.25
+_LONGEST_SOURCE = 1.1
+"""A training may read so many source pieces for each target piece of its length. Batches count the source."""
+_WORDS_PER_DEV_WORD = 15
+"""Between two validations a training sees so many times the dev set, but it validates at least twice."""
 _INTERVALS = ("disp-freq", "save-freq", "valid-freq")
 _COSTLY_READERS = ("translate", "teach", "mine_search")
 
@@ -64,7 +68,8 @@ class Scaler:
         """Give the settings for `factor` times the usual work. 0 gives the least that is of any use."""
         changes: StepChanges = {}
         for name, steps in self._trainings.items():
-            changes[name] = {"marian": self._length(steps, factor, grows=name not in self._replays)}
+            options = self._length(steps, factor, grows=name not in self._replays)
+            changes[name] = {"marian": {k: v for k, v in options.items() if self._is_free(name, "marian", k)}}
         for name, lines in self._samples.items():
             if (fewer := _rounded(max(factor * lines, LEAST_LINES))) < lines:
                 changes[name] = {"lines": fewer}
@@ -75,8 +80,8 @@ class Scaler:
     def _length(self, steps: list[Train], factor: float, grows: bool) -> dict[str, Any]:
         """Give Marian's options for a training, whose `steps` are its variants in a grid.
 
-        The limit in target pieces bounds the time, however the corpus turns out. That in epochs bounds the
-        overfitting, and stays unless it `grows`: a fine-tuning repeats its data itself.
+        The limits in target pieces and in updates bound the time, however long either side turns out. That in
+        epochs bounds the overfitting, and stays unless it `grows`: a fine-tuning repeats its data itself.
         """
         usual, step = max(((self._words(step), step) for step in steps), key=lambda pair: pair[0])
         batch = sizes.words_per_update(step.training, self._per_line)
@@ -87,10 +92,24 @@ class Scaler:
         else:
             epochs = max(MOST_EPOCHS, usual / epoch)
         options: dict[str, Any] = {"after": f"{math.ceil(epochs)}e,{words}t"}
-        for name in _INTERVALS:
-            if updates := _updates(step.options.get(name)):
-                options[name] = f"{min(max(100 * updates * batch / usual, 0.01), 100):.2f}%"
-        if _updates(step.options.get("lr-warmup")) > MOST_WARM_UP * self._words(step, options) / batch:
+        if step.options.get("mini-batch-words") and not step.options.get("mini-batch-fit"):
+            options["after"] += f",{math.ceil(_LONGEST_SOURCE * words / batch)}u"
+        return options | self._schedule(step, usual / batch, self._words(step, options), batch)
+
+    def _schedule(self, step: Train, usual_updates: float, words: float, batch: float) -> dict[str, str]:
+        """Give the options that must follow when a training's length becomes `words`."""
+        shares = {
+            name: updates / usual_updates
+            for name in _INTERVALS
+            if (updates := _updates(step.options.get(name)))
+        }
+        validating = str(step.options.get("valid-freq"))
+        usual = float(validating[:-1]) / 100 if validating.endswith("%") else shares.get("valid-freq", 0)
+        sparse = min(_WORDS_PER_DEV_WORD * step.dev.expected_lines * self._per_line / max(words, 1), 0.5)
+        if 0 < usual < sparse:
+            shares["valid-freq"] = 1 / math.floor(1 / sparse)
+        options = {name: f"{min(max(100 * share, 0.01), 100):.2f}%" for name, share in shares.items()}
+        if _updates(step.options.get("lr-warmup")) > MOST_WARM_UP * words / batch:
             options["lr-warmup"] = f"{MOST_WARM_UP:.0%}"
         return options
 

@@ -8,8 +8,9 @@ from planned import GPU_BOX, LAPTOP, experiment, write_corpora
 
 from marian_wmt.core.errors import UserError
 from marian_wmt.core.hardware import Hardware
-from marian_wmt.engine.marian.settings import limits
-from marian_wmt.recipe.budget import fitting, machine
+from marian_wmt.engine.marian.settings import CorpusSize, fit_schedule, limits
+from marian_wmt.engine.trainer.speed import TrainerSpeed
+from marian_wmt.recipe.budget import machine
 
 SIZES = "[{extends: primed-small, dim-emb: 64}, primed-small, primed-medium]"
 
@@ -20,10 +21,13 @@ def speed(monkeypatch):
 
     def simulate(speed):
         monkeypatch.setattr(machine, "core_speed", lambda: speed)
-        monkeypatch.setattr(machine, "trainer_speed", lambda: speed)
+        seconds = TrainerSpeed(
+            machine.REFERENCE_TRAINER.narrow / speed, machine.REFERENCE_TRAINER.wide / speed
+        )
+        monkeypatch.setattr(machine.speed, "measure", lambda threads: seconds)
 
     simulate(1.0)
-    monkeypatch.setattr(fitting, "compiling_seconds", lambda: 0)
+    monkeypatch.setattr(machine, "compiling_seconds", lambda trains: 0)
     return simulate
 
 
@@ -113,7 +117,46 @@ def test_a_small_change_retrains_nothing_and_a_large_one_is_fitted_again(data, s
     (data / "test.en").write_text("another\n" * 300)
     changed = parallel(data, "minutes=5", "arch=primed-small", "beam=8", hardware=Hardware(8))
     assert step(changed, "training").marian == step(first, "training").marian
-    assert words(parallel(data, "minutes=5", "arch=primed-medium", hardware=Hardware(8))) < 0.7 * words(first)
+    assert words(parallel(data, "minutes=5", "arch=primed-medium")) < 0.7 * words(first)
+
+
+def test_a_large_change_on_other_devices_is_fitted_to_those(data):
+    expected = words(parallel(data, "minutes=5", "arch=primed-medium", hardware=Hardware(4)))
+    begun(parallel(data, "minutes=5", "arch=primed-small"))
+    assert words(parallel(data, "minutes=5", "arch=primed-medium", hardware=Hardware(4))) == expected
+
+
+def test_the_built_in_trainer_has_its_own_speed_and_is_measured_only_if_it_trains(data, monkeypatch):
+    def length(*settings, **options):
+        return words(parallel(data, "minutes=3", "arch=laptop-small", *settings, **options))
+
+    usual, asked = length(), []
+    assert length("training.marian.trainer=marian") < 0.6 * usual
+    slow = TrainerSpeed(2 * machine.REFERENCE_TRAINER.narrow, 2 * machine.REFERENCE_TRAINER.wide)
+    monkeypatch.setattr(machine.speed, "measure", lambda threads: asked.append(threads) or slow)
+    assert length() == pytest.approx(usual / 2, rel=0.1)
+    length("training.marian.trainer=marian"), length(hardware=GPU_BOX), length(on="slurm")
+    assert asked == [2]
+
+
+def test_a_long_source_cannot_overrun_the_budget(data):
+    planned = parallel(data, "minutes=3", "arch=laptop-small")
+    settings, batch = (
+        step(planned, "training").training,
+        step(planned, "training").options["mini-batch-words"],
+    )
+    fitted = fit_schedule(settings.options, settings.min_updates, CorpusSize(20_000, 60, 20), 0)
+    assert limits(fitted["after"])["u"] * batch == pytest.approx(1.1 * words(planned), rel=0.03)
+
+
+def test_a_short_training_validates_less_unless_the_user_says_how_often(data):
+    def interval(*settings):
+        return step(parallel(data, "arch=laptop-small", *settings), "training").options["valid-freq"]
+
+    for name in ("dev.cs", "dev.en"):
+        (data / name).write_text(f"{name:-<60}\n" * 3000)
+    assert [interval("minutes=1.5"), interval("minutes=20")] == ["50.00%", interval()]
+    assert interval("minutes=1.5", "training.marian.valid-freq=200") == 200
 
 
 def test_planning_shows_the_lengths_and_writes_nothing(data):
