@@ -5,11 +5,14 @@ target: en
 settings:
   vocab_size: auto
   max_vocab_size: 32k
+  vocab_scale: 1
   source_vocab_scale: 1
   byte_fallback: true
   augment: true       # typos and placeholders, for the models of the recipe's direction
   first_arch: $arch   # of the baseline and the reverse model
   warm_start: null    # a model for the final training to start from
+  partner_start: $warm_start
+  partner_length: $final_length
   authentic_share: 0  # 0 takes the authentic pairs once
   back_beam: 4
   sampling: false     # true samples the back-translations
@@ -34,15 +37,17 @@ presets:
     warm_start: baseline_model
     authentic_share: 0.5
   cpu:
-    arch: primed-medium
-    first_arch: primed-small
-    max_vocab_size: 8k
-    source_vocab_scale: 2  # source pieces cost no time; target pieces do
+    arch: laptop-medium
+    first_arch: laptop-small
+    max_vocab_size: 24k
+    vocab_scale: 2  # with a sampled softmax, more pieces cost no time, and whole words are learnt sooner
+    source_vocab_scale: 1.25
     byte_fallback: extra
-    baseline_length: 4e,6000u  # the epochs suit the data, and the updates bound the time
-    reverse_length: 4e,6000u
-    final_length: 6e,9000u
-    average: 16
+    baseline_length: 6e,6Mt  # the epochs suit the data, and the target pieces bound the time
+    reverse_length: 8e,6Mt
+    final_length: 6e,10Mt
+    partner_start: final
+    partner_length: 2e,2.5Mt
     mono_lines: 200k
     shards: 4
     authentic_share: 0.33
@@ -91,7 +96,7 @@ steps:
   mono:        {do: clean, data: mono.target, language_id: $language_id}
   mono_sample: {do: sample, data: mono, lines: $mono_lines}
   vocab:       {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size,
-                first_scale: $source_vocab_scale, byte_fallback: $byte_fallback}
+                scale: $vocab_scale, first_scale: $source_vocab_scale, byte_fallback: $byte_fallback}
 
   baseline:       {do: train, data: clean, arch: $first_arch, marian: {after: $baseline_length}, augment: $augment}
   reverse:        {do: train, data: clean, arch: $first_arch, marian: {after: $reverse_length}, direction: reverse}
@@ -111,8 +116,8 @@ steps:
   # A partner for `tbt` learns from sampled back-translations.
   sampled:       {do: translate, optional: true, model: reverse_model, data: mono_sample, sampling: {top_k: 10}, shards: $shards}
   partner_mix:   {do: mix, optional: true, authentic: clean, back_translated: sampled, authentic_share: $authentic_share}
-  partner:       {do: train, optional: true, data: partner_mix, arch: $arch, init: $warm_start, augment: $augment,
-                  marian: {after: $final_length, seed: 2}}
+  partner:       {do: train, optional: true, data: partner_mix, arch: $arch, init: $partner_start, augment: $augment,
+                  marian: {after: $partner_length, seed: 2}}
   partner_model: {do: checkpoint, optional: true, of: partner, average: $average, point: $point, beam: $beam}
 
   # Both end with a block of authentic pairs, and then decode as `final` does.
@@ -132,3 +137,4 @@ steps:
     parallel: clean
     mono: target_text
     n_best: 10
+    tuner: regression

@@ -9,6 +9,7 @@ settings:
   bulk_rerank: false    # true lets a teacher's reranker choose for those too, at five times the cost
   max_vocab_size: 32k   # of a student that has its own vocabulary, and of the reverse model
   source_vocab_scale: 1
+  trainer: null         # of the last, short training
   byte_fallback: true
   augment: true         # typos and placeholders
   language_id: default
@@ -32,7 +33,8 @@ presets:
     language_id: off
   cpu:
     arch: student-cpu
-    reverse_arch: primed-small
+    trainer: auto
+    reverse_arch: laptop-small
     length: 4e,5000u  # the epochs suit the data, and the updates bound the time
     finish_length: 1e,800u
     finish_batch: 1000
@@ -44,7 +46,6 @@ presets:
     max_vocab_size: 4k
     source_vocab_scale: 2  # source pieces cost no time; target pieces do
     byte_fallback: extra
-    average: 16
   medium:  # from here on, trainings stop early, so their best checkpoints are not their last
     arch: student-gpu
     reverse_arch: primed-large
@@ -109,7 +110,8 @@ steps:
 
   finish:   {do: train, data: by_system, init: averaged, augment: $augment,
              marian: {after: $finish_length, min-updates: 100, learn-rate: 2e-4, lr-warmup: 10%, label-smoothing: 0,
-                      mini-batch-words: $finish_batch, mini-batch: 1000, disp-freq: 2%, save-freq: 4%, valid-freq: 50%}}
+                      mini-batch-words: $finish_batch, mini-batch: 1000, disp-freq: 2%, save-freq: 4%, valid-freq: 50%,
+                      trainer: $trainer}}
   finished: {do: checkpoint, of: finish, average: $average, beam: $beam}
 
   final:  {do: choose, among: {finished: finished, averaged: averaged}}

@@ -8,6 +8,7 @@ settings:
   child_share: null  # the most that the trained weights count against the parent's: 0.8, 1 and 1
   new_words: true    # false adds only new characters to the vocabulary
   learn_rate: null   # by default it follows the parent's size
+  trainer: null
   language_id: default
 
 presets:  # the architecture is always the parent's. There are fewer epochs where they would pass `max_pairs`
@@ -16,6 +17,7 @@ presets:  # the architecture is always the parent's. There are fewer epochs wher
     max_pairs: 4k
     language_id: off
   cpu:
+    trainer: auto  # the built-in trainer, if it supports the parent
     batch_words: 400
     max_pairs: 50k
   medium:
@@ -36,5 +38,5 @@ steps:
   clean:  {do: clean, data: train, language_id: $language_id}
   child:  {do: fine_tune, model: parent, data: clean, epochs: $epochs, max_pairs: $max_pairs, replay: $replay,
            child_share: $child_share, new_words: $new_words,
-           marian: {mini-batch-words: $batch_words, learn-rate: $learn_rate}}
+           marian: {mini-batch-words: $batch_words, learn-rate: $learn_rate, trainer: $trainer}}
   report: {do: report, systems: {parent: parent, final: child}}

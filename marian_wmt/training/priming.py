@@ -1,8 +1,8 @@
 """Priming: compute a Transformer's initial weights from its training data, in place of random ones.
 
 A Transformer spends its first epochs learning which words translate each other and where to attend. Here
-the embeddings come from co-occurrence counts and spelling, the self-attention heads look at neighbouring positions, and
-the cross-attention copies what it sees. Marian initialises every other tensor at random.
+the embeddings come from co-occurrence counts and spelling, the self-attention heads look at neighbouring
+positions, and the cross-attention copies what it sees. The trainer initialises every other tensor at random.
 """
 
 import math

@@ -211,7 +211,7 @@ def _product(
 def _dot_rows(
     result: Pointer, left: Pointer, right: Pointer, width: int, sizes: Any, scratch: Pointer
 ) -> None:
-    """Multiply each row of `left` with each of `right`. `sizes` are left's rows, their length, and right's."""
+    """Multiply each row of `left` with each of `right`. `sizes` are as for `_product`."""
     rows, head, count = sizes
     padded = -(-count // LANES) * LANES
     for index in range(count):

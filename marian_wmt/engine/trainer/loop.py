@@ -20,7 +20,7 @@ from marian_wmt.engine.trainer import saves
 from marian_wmt.engine.trainer.corpus import ScheduledBatch, batches, read_pairs, read_vocabulary
 from marian_wmt.engine.trainer.parameters import initial_parameters
 from marian_wmt.engine.trainer.updater import WeightUpdater
-from marian_wmt.engine.trainer.validation import dev_scores
+from marian_wmt.engine.trainer.validation import Stalls, dev_scores
 
 _MARIAN_DEFAULTS = {"lr-warmup": 0, "disp-freq": 1000, "save-freq": 10_000, "valid-freq": 10_000}
 
@@ -36,7 +36,7 @@ def learning_rate(peak: float, update: int, warm_up: int, last: int) -> float:
 
 
 class TrainingLoop:
-    """A training by Marian's `config`, in the current folder. It resumes from the checkpoint there, if any."""
+    """A training by Marian's `config`, in the current folder. It resumes from any checkpoint there."""
 
     def __init__(self, config: Mapping[str, Any], threads: Executor) -> None:
         self._vocabularies = [read_vocabulary(Path(path)) for path in config["vocabs"]]
@@ -50,8 +50,10 @@ class TrainingLoop:
         self._weights = initial_parameters(options, dict(weights.tensors(Path(start))) if start else {})
         counts = np.bincount(self._train.target.ids, minlength=sizes[1]).astype(float)
         self._updater = WeightUpdater(options, self._weights, counts, threads)
+        self._stalls = Stalls()
         if self._update:
-            self._updater.optimiser.state.update(saves.load_optimiser(self._model))
+            _, optimiser, self._stalls = saves.load_state(self._model)
+            self._updater.optimiser.state.update(optimiser)
         self._cost, self._labels, self._seconds = 0.0, 0, 0.0
         """These count the updates since the last progress line."""
 
@@ -60,6 +62,8 @@ class TrainingLoop:
         last, warm_up, to_display, to_save, to_validate = map(self._updates_in, ("after", *_MARIAN_DEFAULTS))
         log(f"The built-in trainer makes {last:,} updates on {self._options['cpu-threads']} threads")
         for batch in islice(self._batches(), self._update, last):
+            if stop.is_set() or self._stalls.end_training(self._options):
+                break
             self._update += 1
             rate = learning_rate(self._options["learn-rate"], self._update, warm_up, last)
             self._learn(batch, rate)
@@ -71,11 +75,10 @@ class TrainingLoop:
                 self._validate(batch.epoch)
             if self._is_due(to_save) and self._update < last:
                 self._save(checkpoints.numbered_file(self._model.parent, self._update))
-            if stop.is_set():
-                break
-        log("Training finished" if self._update >= last else "Training interrupted (via signal).")
+        has_ended = self._update >= last or self._stalls.end_training(self._options)
+        log("Training finished" if has_ended else "Training interrupted (via signal).")
         self._save(self._model)
-        return self._update >= last
+        return has_ended
 
     def _batches(self) -> Iterator[ScheduledBatch]:
         seed = self._options["seed"] if self._options["shuffle"] == "data" else None
@@ -114,8 +117,10 @@ class TrainingLoop:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=self._model.parent) as folder:
             saves.save_model(model := Path(folder, self._model.name), self._options, self._weights)
             for metric, value in dev_scores(model, self._dev, self._vocabularies, self._options).items():
+                self._stalls.add(metric, value)
                 log(f"[valid] Ep. {epoch} : Up. {self._update} : {metric} : {value:.6g} : greedy, int8")
 
     def _save(self, path: Path) -> None:
         log(f"Saving training checkpoint to {path} and its optimiser's state")
-        saves.save_checkpoint(path, self._options, self._weights, self._updater.optimiser.state, self._update)
+        state = saves.TrainerState(self._update, self._updater.optimiser.state, self._stalls)
+        saves.save_checkpoint(path, self._options, self._weights, state)

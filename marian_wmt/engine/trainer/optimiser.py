@@ -80,7 +80,7 @@ class Optimiser:
         self._weights[name] -= step * mean / np.sqrt(square)
 
     def _table(self, name: str, gradient: SparseRows, number: int, rate: float) -> None:
-        """Change embeddings. A row's mean square also decays while it is unused, so rare ones move further."""
+        """Change embeddings. A row's mean square decays while it is unused, so rare ones move further."""
         (ids, rows), (squares, last_used) = gradient, self.state[name]
         whitener = self.state[f"{name}.whitener"]
         shampoo.study(whitener, number, lambda: rows / np.sqrt(np.linalg.norm(rows, axis=1)[:, None] + 1e-4))

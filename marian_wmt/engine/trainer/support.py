@@ -7,11 +7,12 @@ from marian_wmt.engine.builtin.structs import LANES, hidden_width
 
 WORDS_PER_THREAD = 150
 """A thread's least share of a batch. With less, adding up the gradients takes longer than computing them."""
-METRICS = ("ce-mean-words", "bleu")
+METRICS = ("ce-mean-words", "bleu", "chrf")
 _FOLLOWED = (
     "dim-emb enc-depth dec-depth transformer-heads transformer-dim-ffn transformer-decoder-dim-ffn "
     "tied-embeddings tied-embeddings-all transformer-dropout label-smoothing learn-rate lr-warmup after "
-    "mini-batch-words max-length seed shuffle disp-freq save-freq valid-freq valid-metrics"
+    "mini-batch-words max-length seed shuffle disp-freq save-freq valid-freq valid-metrics early-stopping "
+    "early-stopping-on"
 )
 _MARIAN_ONLY = (
     "optimizer-params lr-decay-inv-sqrt optimizer-delay mini-batch maxi-batch valid-mini-batch workspace fp16"
@@ -24,7 +25,6 @@ _FIXED = {
     "clip-norm": 0,
     "sync-sgd": True,
     "beam-size": 1,
-    "early-stopping": 0,
 }
 
 
@@ -51,4 +51,6 @@ def unsupported(options: Mapping[str, Any]) -> str | None:
         return "an output layer that is not tied to the embeddings"
     if others := set(options["valid-metrics"]) - set(METRICS):
         return f"the metric `{min(others)}`"
+    if options.get("early-stopping-on", "first") not in ("first", "all", "any"):
+        return f"`early-stopping-on: {options['early-stopping-on']}`"
     return None if options.get("after") else "a training without `after`"
