@@ -58,7 +58,7 @@ def dev_scores(
         "bleu": lambda: BLEU(force=True).corpus_score(*texts()).score,
         "chrf": lambda: CHRF().corpus_score(*texts()).score,
     }
-    return {name: metrics[name]() for name in options["valid-metrics"]}
+    return {name: round(metrics[name](), 5) for name in options["valid-metrics"]}
 
 
 def _translations(
