@@ -15,7 +15,7 @@ from marian_wmt.recipe.budget.machine import REFERENCE_TRAINER, Machine
 _MARIAN_RATE, _DECODER_RATE = 21e9, 125e9
 """Multiply-adds of the forward pass that one core gets through in a second: in training, and in decoding."""
 _MARIAN_STATE, _MARIAN_DROPOUT, _MARIAN_LOGIT = 2.5e-7, 1.1e-7, 2e-8
-"""Marian's seconds beside the matrix products: for one output of a layer, for its dropout, and for a logit."""
+"""Marian's seconds beside the matrix products: for one output of a layer, for its dropout, for a logit."""
 _GPU_RATES = {9.0: 6e12, 8.6: 2.5e12, 8.0: 4e12, 7.5: 0.8e12, 7.0: 2e12, 0: 0.5e12}
 """A GPU's multiply-adds in a second, in training and in decoding, by the least compute capability."""
 _GPU_LAYER_LATENCY, _GPU_WORD_LATENCY = 0.004, 3e-5
