@@ -38,21 +38,23 @@ _WEAKER = 0.7
 """The weight of translations and of second neighbours, against the next ones."""
 _OWN_SIDE = 0.5
 """The weight of a source piece's neighbours, against its translations."""
-_SPELLING, _SPELLING_WIDTH = 1.0, 512
-"""The weight of a piece's spelling against its neighbours, and the columns that describe it."""
+_SPELLING_WIDTH = 512
 _POWER_STEPS, _SPARE_DIRECTIONS = 3, 30
 
 
 def primed_weights(
-    options: Mapping[str, Any], pairs: Iterable[Sequence[str]], tokens: Sequence[Sequence[str]]
+    options: Mapping[str, Any],
+    pairs: Iterable[Sequence[str]],
+    tokens: Sequence[Sequence[str]],
+    spelling: bool = False,
 ) -> dict[str, Floats32]:
     """Compute initial tensors, under Marian's names, from `pairs` of lines in pieces.
 
-    `tokens` holds the source and the target vocabulary.
+    `tokens` holds the source and the target vocabulary. With `spelling`, the pieces' letters count too.
     """
     source, target = map(numbered, zip(*pairs, strict=True), tokens)
     model = _Primer(options)
-    model.embed(source, target, tokens)
+    model.embed(source, target, (len(tokens[0]), len(tokens[1])), tokens if spelling else ())
     for side in ("encoder", "decoder"):
         for layer in range(1, options[f"{side[:3]}-depth"] + 1):
             model.add_layer(side, layer)
@@ -73,11 +75,12 @@ class _Primer:
         self._positions = position_encodings(self._width, _USUAL_LENGTH)
         self.tensors: dict[str, Floats32] = {}
 
-    def embed(self, source: TokenArray, target: TokenArray, tokens: Sequence[Sequence[str]]) -> None:
+    def embed(
+        self, source: TokenArray, target: TokenArray, sizes: tuple[int, int], spelt: Sequence[Sequence[str]]
+    ) -> None:
         """Compute the embeddings and the output's bias."""
-        sizes = list(map(len, tokens))
         content = np.setdiff1d(np.arange(self._width), [self._sines, self._cosines])
-        sides = bilingual_vectors(source, target, tokens, len(content), self._rng)
+        sides = bilingual_vectors(source, target, sizes, len(content), self._rng, spelt)
         counts = np.bincount(target.ids, minlength=sizes[1])
         named = dict(zip(("encoder_Wemb", "decoder_Wemb"), sides, strict=True))
         if self._options.get("tied-embeddings-all") or self._options.get("tied-embeddings-src"):
@@ -134,16 +137,17 @@ class _Primer:
 def bilingual_vectors(
     source: TokenArray,
     target: TokenArray,
-    tokens: Sequence[Sequence[str]],
+    sizes: tuple[int, int],
     width: int,
     rng: np.random.Generator,
+    spelt: Sequence[Sequence[str]] = (),
 ) -> tuple[Floats32, Floats32]:
     """Compute a unit vector of `width` dimensions for each source piece and each target piece.
 
-    A target piece is described by its neighbours, its spelling and the source pieces that it translates. A
-    source piece lies where its translations do, moved a little by its own neighbours and spelling.
+    A target piece is described by its neighbours and by the source pieces that it translates. A source piece
+    lies where its translations do, moved a little by its own neighbours. If both vocabularies are `spelt`
+    out, a piece's spelling counts as much as its next neighbours do.
     """
-    sizes = len(tokens[0]), len(tokens[1])
     table = learn_table(source, target, sizes)
     source_counts, target_counts = (
         np.bincount(side.ids, minlength=size) for side, size in zip((source, target), sizes, strict=True)
@@ -159,12 +163,12 @@ def bilingual_vectors(
     near = np.add(*_neighbours(target.ids, target_ranks, 2))
     links = _counts(table.columns, source_ranks[table.sources], sizes[1], table.counts)
     views = [_ppmi(before), _ppmi(after), _WEAKER * _ppmi(near), _WEAKER * _ppmi(links)]
-    views.append(_SPELLING * _spellings(tokens[1]))
+    views += [_spellings(tokens) for tokens in spelt[1:]]
     targets = _truncated_svd(np.hstack(views), target_weights, width, rng)
 
     translated = translated_vectors(table, targets)
     views = [translated, *(_OWN_SIDE * _ppmi(n) for n in _neighbours(source.ids, source_ranks, 1))]
-    views.append(_OWN_SIDE * _SPELLING * _spellings(tokens[0]))
+    views += [_OWN_SIDE * _spellings(tokens) for tokens in spelt[:1]]
     sources = _truncated_svd(np.hstack(views), source_weights, width, rng)
     left, _, right = np.linalg.svd((sources * source_weights[:, None]).T @ translated)
     return unit_rows(sources @ left @ right + _OWN_SIDE * translated), targets

@@ -1,6 +1,6 @@
 # What one core trains in minutes. Without a GPU, the built-in trainer does it.
 trainer: auto
-prime: true
+prime: spelling
 enc-depth: 2
 dec-depth: 2
 dim-emb: 128

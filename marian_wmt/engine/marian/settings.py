@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from marian_wmt.core.errors import UserError, suggest
 from marian_wmt.core.hardware import Hardware
@@ -59,8 +59,8 @@ class TrainingSettings:
     """Marian's options for a training, and the settings that Marian has no option for."""
 
     options: Options
-    prime: bool = False
-    """Whether the initial weights are computed from the training data."""
+    prime: bool | Literal["spelling"] = False
+    """Whether the initial weights are computed from the training data, and whether also from spelling."""
     min_updates: int | None = None
     """On a small corpus, training continues past the epoch limit until it has made this many updates."""
     carry_bias: float | None = None
@@ -81,8 +81,8 @@ class TrainingSettings:
         if bias is not None:
             _check_highway(options, bias)
         if prime:
-            _check_priming(options)
-        return cls(options, bool(prime), least and math.ceil(least), bias, trainer)
+            _check_priming(options, prime)
+        return cls(options, prime or False, least and math.ceil(least), bias, trainer)
 
     @property
     def allows_builtin(self) -> bool:
@@ -160,7 +160,9 @@ def _check_highway(options: Options, bias: object) -> None:
             raise UserError(f"`carry-bias` needs the model's `{name}`. Set it.")
 
 
-def _check_priming(options: Options) -> None:
+def _check_priming(options: Options, prime: object) -> None:
+    if prime not in (True, "spelling"):
+        raise UserError(f"`prime` must be true, false or spelling, not {prime!r}.")
     for name in (*_DIMENSIONS, "transformer-heads"):
         if not isinstance(value := options.get(name), int) or value < 1:
             raise UserError(f"`prime` needs the model's `{name}`. Set it, or set `prime` to false.")

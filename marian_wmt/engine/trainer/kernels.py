@@ -21,14 +21,16 @@ _NEGLIGIBLE = -30.0
 """A probability under e to this power counts as 0, since its products would be slow denormal numbers."""
 
 
-@extending.intrinsic
-def _start(context: Any, array: Any) -> Any:
+def _first_item(context: Any, array: Any) -> Any:
     """Point at the first item of an array."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return context.make_array(array)(context, builder, arguments[0]).data
 
     return types.CPointer(array.dtype)(array), emit
+
+
+_start: Any = extending.intrinsic(_first_item)
 
 
 def _total(vector: Vector) -> Any:

@@ -23,6 +23,7 @@ def initial_parameters(options: Mapping[str, Any], given: Mapping[str, Floats32]
     """Take the tensors that are `given`, and initialise the others as Marian does."""
     rng, parameters = np.random.default_rng(options["seed"]), {}
     for name, shape in _shapes(options):
+        tensor: np.typing.NDArray[Any]
         if name in given:
             tensor = given[name]
         elif shape[0] == 1:

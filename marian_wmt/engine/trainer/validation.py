@@ -1,6 +1,6 @@
 """Score a training's weights on the dev set, under the names of Marian's metrics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -53,7 +53,7 @@ def dev_scores(
     )
     pairs = sorted(zip(sources, targets, strict=True), key=lambda pair: len(pair[0]))
     texts = cache(lambda: _translations(engine, pairs, vocabularies[1]))
-    metrics = {
+    metrics: dict[str, Callable[[], float]] = {
         "ce-mean-words": lambda: -sum(engine.score(pairs)) / len(dev.target.ids),
         "bleu": lambda: BLEU(force=True).corpus_score(*texts()).score,
         "chrf": lambda: CHRF().corpus_score(*texts()).score,

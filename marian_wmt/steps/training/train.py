@@ -316,7 +316,8 @@ class Train(Step[Training]):
         job.progress.update("priming the weights")
         rows = sample(read_rows(data.train), data.pairs, STUDIED_PAIRS, seed=1)
         tokens = [Codec(Side.learnt(self.vocab.path, language)).tokens for language in self._languages]
-        return primed_weights(self.options, ([line.decode() for line in row] for row in rows), tokens)
+        pairs = ([line.decode() for line in row] for row in rows)
+        return primed_weights(self.options, pairs, tokens, spelling=self.training.prime == "spelling")
 
     def _target_pieces(self) -> set[str]:
         assert isinstance(self.data, Pieces), "`expand` encodes the data"

@@ -62,6 +62,7 @@ def test_epochs_of_little_data_last_for_the_least_updates(experiment):
     [
         ("transformer-decoder-autoreg=rnn", "plain and Highway Transformers"),
         ("transformer-heads=64", "twice the number of heads"),
+        ("prime=letters", "true, false or spelling"),
         ("enc-depth=many", "needs the model's `enc-depth`"),
     ],
 )
@@ -75,10 +76,18 @@ def test_a_source_piece_lies_nearest_to_its_translation():
     translation = np.array(chance.sample(range(60), 60), np.int32)
     source = TokenArray.of(np.array(chance.choices(range(60), k=8000), np.int32), np.full(1000, 8))
     rng = np.random.default_rng(1)
-    tokens = [[chr(65 + number) for number in range(size)] for size in (60, 61)]
-    sources, targets = bilingual_vectors(source, source.renumbered(translation), tokens, 32, rng)
+    sources, targets = bilingual_vectors(source, source.renumbered(translation), (60, 61), 32, rng)
     assert ((sources @ targets.T).argmax(axis=1) == translation).all()
     assert np.isfinite(targets).all()  # the last piece never occurs
+
+
+def test_with_spelling_a_form_that_never_occurs_lies_nearest_to_its_stem():
+    chance, rng = random.Random(1), np.random.default_rng(1)
+    stems = ["".join(chance.choices("abcdefghijklmnop", k=7)) for _ in range(20)]
+    tokens = [*stems, *(f"{stem}s" for stem in stems)]
+    text = TokenArray.of(np.array(chance.choices(range(20), k=4000), np.int32), np.full(500, 8))
+    for vectors in bilingual_vectors(text, text, (40, 40), 24, rng, [tokens, tokens]):
+        assert (vectors[20:] @ vectors[:20].T).argmax(axis=1).tolist() == list(range(20))
 
 
 def test_the_first_heads_look_at_their_neighbours_even_with_one_pair_to_learn_from(tmp_path):
