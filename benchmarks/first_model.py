@@ -1,4 +1,4 @@
-"""How soon `cs-en-tbt`'s first model passes plain Marian on Multi30k, each on one core at the same time.
+"""How soon priming lets Marian pass its plain self on Multi30k, each on one core at the same time.
 
 The recipe runs from scratch for each length. Its time includes cleaning, subwords, priming and the report.
 """

@@ -211,3 +211,12 @@ def test_combine_systems(tmp_path):
     explained = transcript.of("--explain").stderr
     assert "$27" in explained and "six feet" in explained
     assert "1,378" in transcript.of("numbers audit").stdout
+
+
+def test_train_on_a_laptop(tmp_path):
+    write_data(tmp_path / "corpus")
+    brief = r"\g<0> --set length=8u --set language_id=off --set augment=false --set report.perturbed_lines=0"
+    follow("train-on-a-laptop", tmp_path, {"--preset cpu": brief})
+    log = (step_folder(tmp_path / "runs/laptop", "training") / "marian.log").read_text()
+    assert "The built-in trainer makes 8 updates" in log
+    assert len(list(read_lines(tmp_path / "test.out"))) == 10

@@ -53,6 +53,10 @@ def test_the_source_files_that_a_page_names_exist(page):
     assert [n for n in set(named) - readers_own if not any(file.endswith(f"/{n}") for file in files)] == []
 
 
+def test_no_page_holds_the_marks_of_a_merge():
+    assert [name_of(page) for page in PAGES if re.search(r"^[<>]{7} ", page.read_text(), re.MULTILINE)] == []
+
+
 def test_the_readme_links_to_every_page():
     assert {*DOCS.glob("*.md"), *HOW_TO} - {file for file, _ in links(README)} == set()
 
