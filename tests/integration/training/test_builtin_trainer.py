@@ -77,29 +77,51 @@ def trained(data, tmp_path_factory):
     return folder
 
 
+def random_model(data, changes):
+    options = TrainingSettings.parse(OPTIONS | changes).options | {"dim-vocabs": [data.vocabulary_size] * 2}
+    drawn, rng = initial_parameters(options, {}), np.random.default_rng(1)
+    return options, {name: w + 0.03 * rng.standard_normal(w.shape, np.float32) for name, w in drawn.items()}
+
+
+def cost_and_gradients(data, options, model):
+    pairs = read_pairs(data.train, [read_vocabulary(path) for path in data.vocabularies])
+    network = BatchPass(options, model, np.random.default_rng(1))
+    cost, found = network.forward(*pairs, all_columns(data.vocabulary_size)), network.backward()
+    gradients = {name: np.zeros_like(tensor) for name, tensor in model.items()} | found.dense
+    for name, parts in found.sparse.items():
+        for ids, rows in parts:
+            np.add.at(gradients[name], ids, rows)
+    return cost, gradients
+
+
 @pytest.mark.parametrize("shared", [True, False])
 def test_the_gradients_are_marians(data, tmp_path, shared):
+    """Marian's gradient of a layer norm is exact only while all the norm's scales are equal."""
     exact = {"tied-embeddings-all": shared, "tied-embeddings": True, "transformer-dropout": 0}
-    sizes = {"dim-vocabs": [data.vocabulary_size] * 2}
-    options, rng = TrainingSettings.parse(OPTIONS | exact).options | sizes, np.random.default_rng(1)
-    drawn = initial_parameters(options, {})
-    start = {name: w + 0.03 * rng.standard_normal(w.shape, np.float32) for name, w in drawn.items()}
+    options, start = random_model(data, exact)
+    start |= {name: np.full_like(tensor, 1.1) for name, tensor in start.items() if name.endswith("_scale")}
     saves.save_model(tmp_path / "start.npz", options, start)
     one_step = {"optimizer": "sgd", "optimizer-params": [], "learn-rate": 1, "lr-warmup": 0}
     one_batch = {"mini-batch-words": 100_000, "mini-batch": PAIRS, "valid-metrics": ["ce-mean-words"]}
     changes = exact | BY_MARIAN | one_step | one_batch
     run(replace(data, parent=tmp_path / "start.npz"), tmp_path / "out", changes=changes)
 
-    pairs = read_pairs(data.train, [read_vocabulary(path) for path in data.vocabularies])
-    network = BatchPass(options, start, rng)
-    network.forward(*pairs, all_columns(data.vocabulary_size))
-    gradients = network.backward()
+    _, ours = cost_and_gradients(data, options, start)
     for name, after in tensors(tmp_path / "out", 1).items():
-        ours = gradients.dense.get(name, np.zeros_like(after))
-        for ids, rows in gradients.sparse.get(name, ()):
-            np.add.at(ours, ids, rows)
         theirs = start[name] - after
-        assert np.linalg.norm(ours - theirs) < 0.002 * np.linalg.norm(theirs) + 0.001, name
+        assert np.linalg.norm(ours[name] - theirs) < 0.002 * np.linalg.norm(theirs) + 0.001, name
+
+
+@pytest.mark.parametrize("name", ["Wemb", "encoder_l1_self_Wo_ln_scale", "decoder_l1_context_Wk"])
+def test_with_dropout_and_unequal_scales_the_gradient_is_the_slope_of_the_cost(data, name):
+    options, model = random_model(data, {})
+    model |= {key: tensor**10 for key, tensor in model.items() if key.endswith("_scale")}
+    gradient = cost_and_gradients(data, options, model)[1][name]
+    step = gradient / np.vdot(gradient, gradient)  # by the gradient, this raises the cost by 1
+    above, below = (
+        cost_and_gradients(data, options, model | {name: model[name] + s})[0] for s in (step, -step)
+    )
+    assert above - below == pytest.approx(2, rel=0.005)
 
 
 def test_it_learns_and_marian_scores_its_model_as_it_does(data, trained, tmp_path):
