@@ -1,6 +1,6 @@
 # A student that two cores train in ten minutes. Greedy decoding spends most in the decoder, so that is small.
 extends: laptop-small
-enc-depth: 3
+enc-depth: 2
 dec-depth: 1
 dim-emb: 192
 transformer-dim-ffn: 384

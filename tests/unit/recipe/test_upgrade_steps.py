@@ -1,9 +1,18 @@
-"""The settings that keep a run of release 0.3.0, which lacked byte pieces or augmentation."""
+"""The changelog's settings keep a run of release 0.3.0."""
+
+import re
 
 import pytest
+from manual import ROOT
 from planned import steps
 
 KEEPS = ("byte_fallback=false", "augment=false", "language_id=off")
+
+
+def listed(run):
+    """The settings in the changelog's row for that run."""
+    [row] = re.findall(rf"^\| {run} \| (`.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)
+    return re.findall(r"`'?(.*?)'?`", row)
 
 
 @pytest.mark.parametrize(
@@ -18,7 +27,8 @@ KEEPS = ("byte_fallback=false", "augment=false", "language_id=off")
     ],
 )
 def test_they_give_the_released_key_of_the_last_model(tmp_path, recipe, preset, step, released_key):
-    assert steps(*KEEPS, recipe=recipe, preset=preset, out=tmp_path)[step].key() == released_key
+    more = listed("`cs-en-tbt` and `-twice` under `cpu`") if preset == "cpu" else []
+    assert steps(*KEEPS, *more, recipe=recipe, preset=preset, out=tmp_path)[step].key() == released_key
 
 
 def test_under_wmt_neither_setting_is_needed(tmp_path):
