@@ -16,6 +16,7 @@ from marian_wmt.preprocessing.subwords import suitable_size
 from marian_wmt.recipe.budget import rates, sizes
 from marian_wmt.recipe.budget.machine import Machine
 from marian_wmt.recipe.budget.rates import MultiplyAdds, speed_up
+from marian_wmt.recipe.budget.text import text_profile
 from marian_wmt.runners.local import WORTH_A_RESTART_SECONDS, Scheduler
 from marian_wmt.steps.artifacts import Corpus, ImportedSystem, System, Vocabulary
 from marian_wmt.steps.artifacts.models import TrainedNetwork
@@ -43,8 +44,8 @@ _TEXT_WORK = {
 _COPYING = (0.05, 0.02)
 _AUGMENTING, _PRIMING = 0.4, 1.0
 """Seconds for each megabyte that is learnt from."""
-_SUBWORDS, _NEW_WORDS = 2.3, 0.8
-"""A vocabulary's seconds for one megabyte. They follow the distinct words, which grow with this power."""
+_SUBWORDS, _DISTINCT_WORDS = 0.15, 8
+"""A vocabulary's seconds for each megabyte of text, and of the distinct words in it."""
 _ALIGNED_PAIRS, _PRIMING_PAIRS = 100_000, 200_000
 
 _GPU_START = 8.0
@@ -69,8 +70,8 @@ class Costs:
     """The estimated times of a plan's steps on one machine."""
 
     def __init__(self, plan: Plan, machine: Machine) -> None:
-        self._plan, self._machine = plan, machine
-        self._line_bytes, self._per_line = sizes.line_bytes(plan), sizes.pieces_per_line(plan)
+        self._plan, self._machine, self._text = plan, machine, text_profile(plan)
+        self._per_line = self._text.pieces_per_line
 
     def timing(self, job_share: Callable[[Node], Hardware]) -> Timing:
         """Play the run through from its start. On Slurm, `job_share` says what each job gets."""
@@ -127,12 +128,14 @@ class Costs:
         return sum(map(self._size, read))
 
     def _size(self, corpus: Corpus, most_lines: float = math.inf) -> float:
-        return min(corpus.expected_lines, most_lines) * len(corpus.languages) * self._line_bytes / 1e6
+        return min(corpus.expected_lines, most_lines) * len(corpus.languages) * self._text.line_bytes / 1e6
 
     def _learning(self, step: Step[Any]) -> float:
         """The seconds of work on a sample of the text."""
         if isinstance(step, Subwords):
-            return _SUBWORDS * math.pow(sum(self._size(text, step.sample) for text in step.data), _NEW_WORDS)
+            size = sum(self._size(corpus, step.sample) for corpus in step.data)
+            distinct = self._text.distinct_megabytes(1e6 * size / self._text.line_bytes)
+            return _SUBWORDS * size + _DISTINCT_WORDS * distinct
         if step.kind == "encode" and (given := dict(step))["augment"]:
             return _AUGMENTING * self._size(given["data"], _ALIGNED_PAIRS)
         return 0

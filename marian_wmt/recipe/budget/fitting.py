@@ -21,6 +21,7 @@ from marian_wmt.recipe.budget import sizes
 from marian_wmt.recipe.budget.costs import Costs, Timing
 from marian_wmt.recipe.budget.machine import Machine
 from marian_wmt.recipe.budget.scaling import Scaler, StepChanges, changed
+from marian_wmt.recipe.budget.text import text_profile
 from marian_wmt.recipe.corpora import Corpora
 from marian_wmt.recipe.planning import RecipePlan, make_plan
 from marian_wmt.recipe.recipe import Recipe
@@ -180,7 +181,7 @@ class Budget:
             lines[0] += " That includes compiling, which only the first run after installing does."
         if fit.seconds < 0.8 * AIM * 60 * fit.minutes:
             lines[0] += " More epochs would only overfit." if fit.usual else " It has no length to change."
-        per_line = sizes.pieces_per_line(plan)
+        per_line = text_profile(plan).pieces_per_line
         trainings = [(node, node.step) for node in plan.nodes.values() if isinstance(node.step, Train)]
         for node, step in trainings[:_LISTED_TRAININGS]:
             lines.append(f"  {node.name}: {_described(step, per_line)}, {duration(timing.steps[node.key])}")

@@ -8,6 +8,7 @@ from typing import Any
 
 from marian_wmt.engine.marian.settings import limits
 from marian_wmt.recipe.budget import sizes
+from marian_wmt.recipe.budget.text import text_profile
 from marian_wmt.recipe.planning import RecipePlan, suited_architecture
 from marian_wmt.recipe.recipe import Recipe
 from marian_wmt.recipe.tree import Tree
@@ -37,7 +38,7 @@ class Scaler:
     """
 
     def __init__(self, recipe: Recipe, plan: RecipePlan) -> None:
-        self._recipe, self._per_line = recipe, sizes.pieces_per_line(plan)
+        self._recipe, self._per_line = recipe, text_profile(plan).pieces_per_line
         self._trainings: defaultdict[str, list[Train]] = defaultdict(list)
         self._samples: dict[str, int] = {}
         self._replays: dict[str, int] = {}

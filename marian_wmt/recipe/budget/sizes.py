@@ -1,9 +1,6 @@
 """Estimate at planning how much text a training sees, and choose by that among the sizes of its model."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import islice
-from statistics import fmean
 from typing import Any
 
 from marian_wmt.core.errors import UserError
@@ -11,20 +8,15 @@ from marian_wmt.core.plan import Plan
 from marian_wmt.core.step import Step
 from marian_wmt.engine.marian.architecture import differing_option
 from marian_wmt.engine.marian.settings import TrainingSettings, limits
-from marian_wmt.recipe.corpora import Generate
+from marian_wmt.recipe.budget.text import text_profile
 from marian_wmt.recipe.tree import Tree
-from marian_wmt.steps.data.read import Read
 
 WORDS_PER_WEIGHT = 4
 """A size is worth its cost if its training sees this many target pieces for each weight of its layers."""
-BYTES_PER_PIECE = 3.9
-NEWS_LINE_BYTES, DEMO_LINE_BYTES = 130, 42
-_SAMPLED_ROWS = 10_000
 _FITTED_BATCH_WORDS = 6000
 """About what `mini-batch-fit` puts into one pass on a GPU."""
 _OPEN_ENDED = "30e,100000u"
 """How long a training is taken to be if only early stopping ends it."""
-_line_bytes: dict[str, float] = {}
 
 
 def sizes_of(arch: Tree) -> list[Tree]:
@@ -53,7 +45,7 @@ def choose_size(steps: Sequence[Step[Any]], plan: Plan) -> int:
     if init := options[0].get("init"):
         shapes = [init.shape | {name: size.shape[name] for name in _own_shape(size)} for size in settings]
         return next((n for n in numbers if not differing_option(init.shape, shapes[n])), numbers[0])
-    lines, per_line = options[0]["data"].expected_lines, pieces_per_line(plan)
+    lines, per_line = options[0]["data"].expected_lines, text_profile(plan).pieces_per_line
     suitable = [
         number
         for number in numbers
@@ -90,27 +82,3 @@ def words_seen(settings: TrainingSettings, lines: int, per_line: float) -> float
     if "e" in words:
         words["e"] = max(words["e"], (settings.min_updates or 1) * update)
     return min(words.values())
-
-
-def pieces_per_line(plan: Plan) -> float:
-    """About how many pieces a line of the plan's text has, with the end mark."""
-    return line_bytes(plan) / BYTES_PER_PIECE + 1
-
-
-def line_bytes(plan: Plan) -> float:
-    """The mean length of a line, judging by the opening of the plan's largest parallel corpus."""
-    sources = [node for node in plan.nodes.values() if not node.needs and hasattr(node.step, "languages")]
-    if not sources:
-        return NEWS_LINE_BYTES
-    corpora = {node.key: node.step.output() for node in sources}
-    key = max(corpora, key=lambda key: (len(corpora[key].languages), corpora[key].expected_lines))
-    step = plan.nodes[key].step
-    if not (isinstance(step, Read) and step.parts):
-        return DEMO_LINE_BYTES if isinstance(step, Generate) else NEWS_LINE_BYTES
-    if key not in _line_bytes:
-        lengths: list[int] = []
-        with suppress(UserError):  # the reading step reports it
-            for row in islice(step.open(step.parts[0]).rows(), _SAMPLED_ROWS):
-                lengths += map(len, row[: len(step.languages)])
-        _line_bytes[key] = max(1, fmean(lengths)) if lengths else NEWS_LINE_BYTES
-    return _line_bytes[key]
