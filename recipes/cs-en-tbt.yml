@@ -37,7 +37,7 @@ presets:
     warm_start: baseline_model
     authentic_share: 0.5
   cpu:
-    arch: laptop-medium
+    arch: [laptop-small, laptop-medium]  # the larger if the training is long enough for it
     first_arch: laptop-small
     max_vocab_size: 24k
     vocab_scale: 2  # with a sampled softmax, more pieces cost no time, and whole words are learnt sooner
