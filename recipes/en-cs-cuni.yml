@@ -5,7 +5,7 @@ target: cs
 
 presets:
   demo:   {arch: tiny, final_length: 1200u}
-  cpu:    {arch: small, final_length: 11000u}
+  cpu:    {final_length: "4e,20Mt"}
   medium: {arch: primed-large, final_length: "8e,200000u"}
   gpu:    {arch: base-fitted, final_length: "15e,200000u"}
   wmt:

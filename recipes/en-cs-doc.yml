@@ -9,6 +9,7 @@ settings:
   max_subwords: 750
   max_length: 752  # with the end mark, and room for a tag
   windows: true
+  watched_windows: [8]
 
 presets:
   demo:
@@ -22,8 +23,8 @@ presets:
     max_length: 100
     windows: {before: 50, main: 30, total: 80, tail: 0}  # as in the paper, 60% of a training sequence
   cpu:
-    arch: small
-    final_length: 11000u
+    final_length: 4e,20Mt
+    watched_windows: []
     max_characters: 600
     max_subwords: 180
     max_length: 182
@@ -55,7 +56,7 @@ steps:
   dev_sequences:  {<<: *sequences, data: dev}
 
   mix:       {authentic: sequences, back_translated: back_sequences, tag_source: false}
-  cuni:      {dev: dev_sequences, windows: [8], marian: {max-length: $max_length}}
+  cuni:      {dev: dev_sequences, marian: {max-length: $max_length}}
   documents: {do: document, model: final, windows: $windows, split: true}
   sentences: {do: document, model: final, windows: false, split: true}
   fixed:     {model: documents}

@@ -3,11 +3,15 @@ extends: parts/nict.yml
 source: en
 target: pl
 
+settings:
+  scheme: bpe
+  moses: [en, pl]
+
 steps:
-  vocab: {scheme: bpe, moses: [en, pl]}
   news_pl: {do: clean, optional: true, data: crawl_2019_pl, language_id: $language_id}
 
 presets:
+  cpu: {scheme: sentencepiece, moses: []}  # SentencePiece alone loses nothing, also of text that is tokenised already
   wmt:
     data.train:  # the paper's 8.7M pairs. Every `lines` is a rough guess, used only to estimate disk space
       - {mtdata: Statmt-europarl-10-pol-eng, lines: 0.6M}

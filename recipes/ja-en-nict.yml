@@ -3,11 +3,15 @@ extends: parts/nict.yml
 source: ja
 target: en
 
+settings:
+  scheme: {ja: sentencepiece, en: bpe}
+  moses: [en]
+
 steps:
-  vocab: {scheme: {ja: sentencepiece, en: bpe}, moses: [en]}
   news_ja: {do: clean, optional: true, data: crawl_2019_ja, language_id: $language_id}
 
 presets:
+  cpu: {scheme: sentencepiece, moses: []}  # SentencePiece alone loses nothing, also of text that is tokenised already
   wmt:
     data.train:  # the paper's 15.2M pairs. Every `lines` is a rough guess, used only to estimate disk space
       - {mtdata: KECL-paracrawl-2-eng-jpn, lines: 10M}

@@ -1,5 +1,6 @@
-# Transformer Base with a schedule in shares of the training's length, so that it suits a corpus of any size.
+# Transformer Base, primed, with a schedule in shares of the training's length, so that it suits a corpus of any size.
 extends: base
+prime: true
 lr-warmup: 8%
 lr-decay-inv-sqrt: [8%]
 min-updates: 5000

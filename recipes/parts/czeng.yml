@@ -4,6 +4,8 @@ unused_steps: skip
 settings:
   vocab_size: auto
   max_vocab_size: 32k
+  vocab_scale: 1
+  source_vocab_scale: 1
   byte_fallback: true
   augment: false  # as in the paper
   language_id: default
@@ -13,6 +15,7 @@ settings:
   beam: 4
   first_point: last  # of the first trainings, where checkpoints are averaged: last, or best on dev
   point: best        # of the final training, whose end may lie in a dip
+  watched_windows: [1, 8]  # sizes of the windows of checkpoints that are scored on dev after each save
   drop_duplicates: true
   clean_shards: 1
   reported_baseline: baseline_model
@@ -31,9 +34,15 @@ presets:
     warm_start: baseline_model
     authentic_share: 0.5
   cpu:
-    first_arch: small
-    max_vocab_size: 8k
-    first_length: 4000u
+    first_arch: &sizes [laptop-small, laptop-medium, laptop-large]
+    arch: {extends: *sizes, save-freq: 0.5%}  # so a block of 8 checkpoints is a small part of the training
+    watched_windows: []  # the learning rate falls to 0, so the best window is among the last
+    max_vocab_size: 24k
+    vocab_scale: 2
+    source_vocab_scale: 1.25
+    byte_fallback: extra
+    augment: true
+    first_length: 6e,10Mt  # the epochs suit the data, and the target pieces bound the time
     mono_lines: 200k
     shards: 4
     warm_start: baseline_model
@@ -49,6 +58,7 @@ presets:
     authentic_share: 0.4
   gpu:
     first_arch: base-fitted
+    augment: true
     first_length: 30e,100000u
     first_point: best
     mono_lines: 12.5M
@@ -74,7 +84,8 @@ presets:
 
 steps:
   clean: {do: clean, data: train, language_id: $language_id, duplicates: $drop_duplicates, shards: $clean_shards}
-  vocab: {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size, byte_fallback: $byte_fallback}
+  vocab: {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size,
+          scale: $vocab_scale, first_scale: $source_vocab_scale, byte_fallback: $byte_fallback}
 
   baseline:       {do: train, data: clean, arch: $first_arch, marian: {after: $first_length}, augment: $augment}
   reverse:        {do: train, data: clean, arch: $first_arch, marian: {after: $first_length}, direction: reverse}
@@ -105,7 +116,7 @@ steps:
     arch: $arch
     init: $warm_start
     augment: $augment
-    windows: [1, 8]
+    windows: $watched_windows
     marian: {after: $final_length, early-stopping: 0}  # the curve dips in each synthetic block
   last:  {do: checkpoint, of: cuni, beam: $beam}
   final: {do: checkpoint, of: cuni, average: 8, point: $point, beam: $beam}

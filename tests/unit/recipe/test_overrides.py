@@ -112,7 +112,7 @@ def test_a_users_preset_may_add_steps_and_a_later_file_may_change_them(data):
     "path", sorted(Path(__file__).parents[3].glob("benchmarks/recipes/*.yml")), ids=lambda p: p.stem
 )
 def test_the_benchmarks_recipes_plan(data, path):
-    preset = {"multi30k-blocks": "warm", "tanaka-nict": "demo"}.get(path.stem)
+    preset = {"multi30k-blocks": "warm"}.get(path.stem)
     assert "report" in steps(recipe=path, data=data, preset=preset)
 
 
