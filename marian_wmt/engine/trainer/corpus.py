@@ -1,7 +1,8 @@
 """The trainer's data: files of pieces as ids, and the order in which their pairs are batched."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,9 +55,20 @@ def read_vocabulary(path: Path) -> list[str]:
     return list(model.id_to_piece(list(range(len(model)))))
 
 
-def read_pairs(files: Sequence[str], vocabularies: Sequence[Sequence[str]]) -> SentencePairs:
-    """Read a source and a target file of pieces."""
-    return SentencePairs(*map(numbered, (_lines(Path(file)) for file in files), vocabularies))
+def read_pairs(
+    files: Sequence[str], vocabularies: Sequence[Sequence[str]], enough: float = math.inf
+) -> SentencePairs:
+    """Read a source and a target file of pieces, until the source has over `enough` pieces."""
+
+    def opening() -> Iterator[str]:
+        pieces = 0
+        for line in _lines(Path(files[0])):
+            yield line
+            if (pieces := pieces + line.count(" ") + 2) > enough:
+                return
+
+    source = numbered(opening(), vocabularies[0])
+    return SentencePairs(source, numbered(islice(_lines(Path(files[1])), source.size), vocabularies[1]))
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -35,6 +35,12 @@ def learning_rate(peak: float, update: int, warm_up: int, last: int) -> float:
     return peak * min(update / max(warm_up, 1), 1 - (update - 1) / last)
 
 
+def _pieces_needed(options: Mapping[str, Any]) -> float:
+    """Bound the source pieces that a training sees. A corpus in fixed order is read no further."""
+    updates = math.inf if options["shuffle"] == "data" else limits(options["after"]).get("u", math.inf)
+    return float(updates * (options["mini-batch-words"] + options["max-length"] + 1))
+
+
 class TrainingLoop:
     """A training by Marian's `config`, in the current folder. It resumes from any checkpoint there."""
 
@@ -42,7 +48,7 @@ class TrainingLoop:
         self._vocabularies = [read_vocabulary(Path(path)) for path in config["vocabs"]]
         sizes = list(map(len, self._vocabularies))
         self._options = options = {**_MARIAN_DEFAULTS, **config, "dim-vocabs": sizes}
-        self._train = read_pairs(options["train-sets"], self._vocabularies)
+        self._train = read_pairs(options["train-sets"], self._vocabularies, _pieces_needed(options))
         self._dev = read_pairs(options["valid-sets"], self._vocabularies)
         self._model = Path(options["model"])
         self._update = checkpoints.saved_update(self._model) or 0

@@ -177,6 +177,14 @@ def test_it_stops_early_when_dev_stalls(data, tmp_path):
     assert list(checkpoints.numbered(tmp_path)) == [6]
 
 
+def test_of_a_large_corpus_it_reads_only_what_it_will_see(data, tmp_path):
+    for file in data.train:
+        (tmp_path / file.name).write_bytes(file.read_bytes() * 20 + b"\xff is never decoded\n")
+    large = replace(data, train=(tmp_path / "cs", tmp_path / "en"), size=CorpusSize(6_000_000))
+    state = run(large, tmp_path / "out", changes={"after": "4u"})
+    assert (state.update, state.pairs_seen) == (4, None)
+
+
 def test_a_divergence_is_reported(data, tmp_path):
     with pytest.raises(UserError, match="diverged"):
         run(data, tmp_path, changes={"learn-rate": 1e30})
