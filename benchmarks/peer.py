@@ -17,7 +17,7 @@ from marian_wmt.scoring.comparison import compare
 HERE = Path(__file__).resolve().parent
 CORPUS = DATA / "multi30k"
 JOEYNMT_SECONDS = [150, 300, 600, 900, 1200]
-LENGTHS = ["0.5e", "1e", "3e", "6e"]
+LENGTHS = ["300u", "2e", "5e"]
 # PyTorch gets one thread, and glibc keeps its large tensors' memory instead of mapping it for each batch.
 JOEYNMT_ENVIRONMENT = [
     "OMP_NUM_THREADS=1",
