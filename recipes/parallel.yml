@@ -14,6 +14,7 @@ settings:
   average: 8     # checkpoints
   point: auto    # which are averaged: the best on dev if the training stops early, else the last
   beam: 4
+  normalize: 1   # of the length; auto chooses on dev
 
 presets:
   demo:
@@ -30,6 +31,7 @@ presets:
     source_vocab_scale: 1.25
     byte_fallback: extra
     max_length: 200  # a small corpus has a small vocabulary, and so long lines
+    normalize: auto
   medium:  # from here on, trainings stop early, so their best checkpoints are not their last
     arch: primed-large
     length: 20e,100000u
@@ -55,6 +57,6 @@ steps:
   vocab:    {do: subwords, data: clean, size: $vocab_size, max_size: $max_vocab_size,
              scale: $vocab_scale, first_scale: $source_vocab_scale, byte_fallback: $byte_fallback}
   training: {do: train, data: clean, arch: $arch, marian: {after: $length, max-length: $max_length}, augment: $augment}
-  final:    {do: checkpoint, of: training, average: $average, point: $point, beam: $beam}
+  final:    {do: checkpoint, of: training, average: $average, point: $point, beam: $beam, normalize: $normalize}
   fixed:    {do: numbers, model: final}
   report:   {do: report, systems: {final: fixed}}

@@ -19,6 +19,7 @@ from stand_in_gpus import card, write_nvidia_smi
 from tiny_comet import tiny_comet
 
 import marian_wmt
+from marian_wmt.core.manifest import Manifest
 from marian_wmt.corpus.rows import read_text_rows
 from marian_wmt.corpus.text import read_lines, write_lines
 
@@ -220,3 +221,6 @@ def test_train_on_a_laptop(tmp_path):
     log = (step_folder(tmp_path / "runs/laptop", "training") / "marian.log").read_text()
     assert "The built-in trainer makes 8 updates" in log
     assert len(list(read_lines(tmp_path / "test.out"))) == 10
+    summary = Manifest.read(step_folder(tmp_path / "runs/laptop", "final")).summary
+    chosen = float(re.search(r"normalize ([\d.]+), with BLEU", summary)[1])
+    assert json.loads((tmp_path / "runs/laptop/model/model.json").read_text())["normalize"] == chosen

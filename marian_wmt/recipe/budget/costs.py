@@ -21,6 +21,7 @@ from marian_wmt.runners.local import WORTH_A_RESTART_SECONDS, Scheduler
 from marian_wmt.steps.artifacts import Corpus, ImportedSystem, System, Vocabulary
 from marian_wmt.steps.artifacts.models import TrainedNetwork
 from marian_wmt.steps.decoding.rerank import RerankedSystem
+from marian_wmt.steps.training.checkpoint import NORMALIZATIONS
 from marian_wmt.steps.training.subwords import Subwords
 from marian_wmt.steps.training.train import Train
 
@@ -180,6 +181,11 @@ class Costs:
         windows = training.keep - average + 1 if searches else 0
         reading = average * training.parameters * _READING / self._machine.core_speed
         dev = self._translating(training.dev.expected_lines, self._work(training, 1), share) if windows else 0
+        if given["normalize"] == "auto":
+            search = self._translating(
+                training.dev.expected_lines, self._work(training, given["beam"]), share
+            )
+            return float(reading + windows * (reading + dev) + len(NORMALIZATIONS) * (reading + search))
         return float(reading + windows * (reading + dev))
 
     def _translating(self, lines: float, work: float, share: Hardware) -> float:
