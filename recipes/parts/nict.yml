@@ -21,6 +21,9 @@ settings:
   quarter_share: 0.25  # of the translations, at most, so that the three sizes differ on a small corpus too
   half_share: 0.5
 
+  lm_text: target_mono  # for the rerankers' language model
+  scorers: null         # further models that score their candidates
+
   first_length: null   # of the trainings on parallel text
   highway_length: $first_length
   mined_length: $first_length
@@ -54,7 +57,8 @@ presets:  # The three small ones keep one shape, and vary the seed and the setti
          second_length: "2e,3Mt", brief_options: {min-updates: 100, learn-rate: 6e-4, lr-warmup: 20},
          warm_start: baseline, marian_mined_start: baseline, fairseq_mined_start: fairseq_big,
          marian_big_start: marian_base_mined, fairseq_base_start: fairseq_base, fairseq_big_start: fairseq_big_mined,
-         language_id: default, authentic_share: 0.33, augment: true, marian_beam: 4, n_best: 10, mining_lines: 100k,
+         language_id: default, authentic_share: 0.33, augment: true, marian_beam: 4, mining_lines: 100k,
+         n_best: 30, lm_text: target_text, scorers: {reverse: reverse},
          quarter_lines: 25k, half_lines: 50k, all_lines: 100k, shards: 2,
          max_vocab_size: 24k, vocab_scale: 2, source_vocab_scale: 1.25, byte_fallback: extra}
   medium:
@@ -135,7 +139,8 @@ steps:
   fit_<shape>_<back>:  {<<: *first, arch: $<shape>_arch, data: mix_<back>_all, init: $<shape>_start, marian: {after: $second_length}}
   <shape>_<back>:      {<<: *fairseq, of: fit_<shape>_<back>}
   marian_big_<back>:   {<<: *marian, of: fit_marian_big_<back>}
-  rerank_all: &rerank {do: rerank, parallel: parallel, mono: target_mono, n_best: $n_best, tune_on: all,
+  target_text:         {do: join, optional: true, parts: [target_mono, clean]}
+  rerank_all: &rerank {do: rerank, parallel: parallel, mono: $lm_text, scorers: {<<: $scorers}, n_best: $n_best, tune_on: all,
                        systems: &singles {baseline: baseline, marian_base_mined: marian_base_mined, <single>: <single>,
                                           fairseq_big_mined: fairseq_big_mined, <shape>_<back>: <shape>_<back>}}
   rerank_translationese: {<<: *rerank, tune_on: translationese}
