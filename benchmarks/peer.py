@@ -36,7 +36,7 @@ def run_joeynmt(folder: Path, python: Path) -> None:
     folder.mkdir(parents=True)
     for name in (f"{part}.{side}" for part in ("train", "dev", "test") for side in ("cs", "en")):
         (folder / name).write_text("\n".join(read_lines(CORPUS / f"{name}.gz")) + "\n", "utf-8")
-    script = [HERE / "peer_joeynmt.py", HERE / "recipes" / "joeynmt.yml", *map(str, JOEYNMT_SECONDS)]
+    script = [HERE / "peer_joeynmt.py", HERE / "peer_joeynmt.yml", *map(str, JOEYNMT_SECONDS)]
     measure(["env", "-C", folder, *JOEYNMT_ENVIRONMENT, python.absolute(), *script])
 
 

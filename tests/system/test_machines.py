@@ -23,10 +23,10 @@ def training_shares(tmp_path, preset, machine):
     return {name: len(share.gpus) or share.cores for name, share in shares.items()}
 
 
-@pytest.mark.parametrize(("cores", "first", "final"), [(4, 4, 4), (8, 8, 8), (16, 16, 16), (64, 32, 48)])
+@pytest.mark.parametrize(("cores", "first", "final"), [(4, 4, 4), (8, 8, 6), (16, 12, 6), (64, 12, 6)])
 def test_the_trainings_fill_the_cores_as_far_as_their_batches_divide(tmp_path, cores, first, final):
     shares = training_shares(tmp_path, "cpu", Hardware(cores))
-    assert (shares["baseline"] + shares["reverse"], shares["tbt"] + shares["partner"]) == (first, final)
+    assert (shares["baseline"] + shares["reverse"], shares["tbt"]) == (first, final)
 
 
 @pytest.mark.parametrize("preset", ["medium", "gpu", "wmt"])

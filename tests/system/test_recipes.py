@@ -90,7 +90,7 @@ def test_the_cpu_preset_derives_its_lengths_and_ends_in_a_reranked_model(tmp_pat
     )
     assert baseline["updates"] > reverse["updates"] == 30
     log = (step_folder(out, "baseline") / "marian.log").read_text()
-    assert 3 <= log.count("Seen 1") <= 4  # epochs, of the four asked for
+    assert 5 <= log.count("Seen 1") <= 6  # epochs, of the six asked for
     systems = list(json.loads((out / "results.json").read_text())["systems"])
     assert (systems[0], systems[-1], len(systems)) == ("baseline", "final", 7)
     assert (out / "model" / "reranker.json").exists()

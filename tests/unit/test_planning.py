@@ -200,7 +200,7 @@ def test_a_files_steps_win_over_its_parents_preset(folder):
     plan = nodes(recipe="r.yml", data=folder / "data")
     assert [plan[name].step.options["dim-emb"] for name in ("baseline", "reverse")] == [64, 128]
     assert plan["fixed"].step.model.name == "final"
-    assert plan["partner"].step.marian == {"after": plan["tbt"].step.marian["after"], "seed": 7}
+    assert plan["partner"].step.marian == {"after": "2e,2.5Mt", "seed": 7}
 
 
 def test_without_monolingual_text_the_message_gives_a_setting_that_works(folder):

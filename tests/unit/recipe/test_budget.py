@@ -191,7 +191,7 @@ def test_a_bad_value_is_refused(data, value):
 def test_a_small_budget_also_translates_less(data):
     short, long = (parallel(data, f"minutes={n}", recipe="cs-en-tbt") for n in (6, 600))
     assert step(short, "mono_sample").lines < 20_000 <= step(long, "mono_sample").lines
-    assert words(short, "baseline") == words(short, "reverse")
+    assert words(short, "baseline") / words(short, "reverse") == pytest.approx(6 / 8, rel=0.01)  # epochs
 
 
 def test_a_length_that_the_user_sets_or_varies_stays(data):

@@ -28,7 +28,7 @@ def count(value):
 
 @pytest.mark.parametrize(
     ("pairs", "preset", "width", "primed"),
-    [(30_000, "cpu", 192, "spelling"), (1_000_000, "medium", 256, True), (5_000_000, "gpu", 512, True)],
+    [(30_000, "cpu", 128, "spelling"), (1_000_000, "medium", 256, True), (5_000_000, "gpu", 512, True)],
 )
 def test_the_size_on_a_gpu_follows_the_data(data, pairs, preset, width, primed):
     write_corpora(data, pairs)
