@@ -8,6 +8,7 @@ import shlex
 
 import pytest
 import tiny_models
+import yaml
 from commands import succeed
 from hidden_pairs import f1, hide, toy
 from lid_model import lid_model
@@ -223,4 +224,4 @@ def test_train_on_a_laptop(tmp_path):
     assert len(list(read_lines(tmp_path / "test.out"))) == 10
     summary = Manifest.read(step_folder(tmp_path / "runs/laptop", "final")).summary
     chosen = float(re.search(r"normalize ([\d.]+), with BLEU", summary)[1])
-    assert json.loads((tmp_path / "runs/laptop/model/model.json").read_text())["normalize"] == chosen
+    assert yaml.safe_load((tmp_path / "runs/laptop/model/decoder.yml").read_text())["normalize"] == chosen
