@@ -5,6 +5,7 @@ JoeyNMT's minutes are those of its updates alone. Ours are of whole runs, from t
 
 import argparse
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from marian_wmt.scoring.comparison import compare
 HERE = Path(__file__).resolve().parent
 CORPUS = DATA / "multi30k"
 JOEYNMT_SECONDS = [150, 300, 600, 900, 1200]
-LENGTHS = ["300u", "2e", "5e"]
+LENGTHS = ["300u", "2e"]
 # PyTorch gets one thread, and glibc keeps its large tensors' memory instead of mapping it for each batch.
 JOEYNMT_ENVIRONMENT = [
     "OMP_NUM_THREADS=1",
@@ -55,8 +56,9 @@ def run_parallel(folder: Path, lengths: Sequence[str]) -> None:
     for length in lengths:
         out = folder / length
         out.mkdir(parents=True)  # a folder that is already there would lend its finished steps
-        options = ["--data", CORPUS, "--preset", "cpu", "--cores", "1", "--out", out]
-        spent = measure([MARIAN_WMT, "recipe", "run", "parallel", *options, f"--set=length={length}"]).cpu
+        options = ["--data", CORPUS, "--preset", "cpu", "--out", out]
+        command = [MARIAN_WMT, "recipe", "run", "parallel", *options, f"--set=length={length}"]
+        spent = measure(["taskset", "-c", str(min(os.sched_getaffinity(0))), *command]).cpu
         scores = json.loads((out / "results.json").read_text())["systems"]["final"]
         print_row(f"`parallel`, `length={length}`", spent, scores["dev"]["bleu"], scores["test"]["bleu"])
 
